@@ -1,0 +1,84 @@
+"""Timing and printing. Every other file in this folder is a suite with `run(bench)`."""
+
+import os
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+@dataclass
+class Bench:
+    root: Path
+    tool: Path
+    work: Path
+    runs: int
+    only: str
+    missed: int = 0
+
+    def wants(self, name: str) -> bool:
+        return self.only in name
+
+    def workloads(self) -> None:
+        """Writes the large links into the work folder, once."""
+        if not (self.work / "many-coff.rsp").exists():
+            subprocess.run([self.root / "scripts/workloads", self.work], check=True)
+
+    def once(self, command: str, status: int = 0) -> Cost:
+        """Runs a shell command in the work folder, with `linkrepro` and LLVM on PATH."""
+        path = f"{self.tool.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
+        log = self.work / "last.log"
+        with log.open("wb") as output:
+            start = time.perf_counter()
+            child = subprocess.Popen(
+                ["sh", "-c", command], cwd=self.work, env=os.environ | {"PATH": path}, stdout=output, stderr=output
+            )
+            _, ended, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(ended)
+        if child.returncode != status:
+            raise SystemExit(f"`{command}` exited with {child.returncode}:\n{log.read_text(errors='replace')}")
+        return Cost(seconds, usage.ru_maxrss / 1024)
+
+    def medians(self, commands: list[str], prepare: str = "true", runs: int | None = None) -> list[Cost]:
+        """Takes turns, so that a slow spell of the machine falls on all. The first round warms up."""
+        costs: list[list[Cost]] = [[] for _ in commands]
+        for _ in range((runs or self.runs) + 1):
+            for command, seen in zip(commands, costs):
+                self.once(prepare)
+                seen.append(self.once(command))
+        return [
+            Cost(statistics.median(c.seconds for c in seen[1:]), statistics.median(c.megabytes for c in seen[1:]))
+            for seen in costs
+        ]
+
+    def compare(
+        self,
+        name: str,
+        ours: str,
+        peer: str,
+        limit: float,
+        memory_limit: float | None = None,
+        prepare: str = "true",
+        runs: int | None = None,
+    ) -> None:
+        """Prints the ratio of wall times, and of peak memory if that has a limit."""
+        if not self.wants(name):
+            return
+        a, b = self.medians([ours, peer], prepare, runs)
+        self.row(name, a.seconds / b.seconds, limit, f"{a.seconds:.3f} s against {b.seconds:.3f} s")
+        if memory_limit is not None:
+            detail = f"{a.megabytes:.0f} MiB against {b.megabytes:.0f} MiB"
+            self.row(f"{name}, memory", a.megabytes / b.megabytes, memory_limit, detail)
+
+    def row(self, name: str, figure: float, limit: float, detail: str = "") -> None:
+        self.missed += figure > limit
+        verdict = "MISSED" if figure > limit else "ok"
+        print(f"{name:44} {figure:8.2f}  at most {limit:<6g} {verdict:7}{detail}", flush=True)

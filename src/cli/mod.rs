@@ -1,0 +1,79 @@
+//! Flags and printing, one file per command. Not part of the library's promised interface.
+
+mod capture;
+mod diff;
+mod extract;
+mod inspect;
+mod output;
+mod profile;
+mod reduce;
+mod replay;
+mod report;
+mod run;
+mod shim;
+mod verify;
+
+use clap::{Parser, Subcommand};
+
+/// Turn any link into one archive that fails, or succeeds, the same way on another machine.
+#[derive(Parser)]
+#[command(name = "linkrepro", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Capture(capture::Args),
+    Run(run::Args),
+    Shim(shim::Args),
+    Report(report::Args),
+    Replay(replay::Args),
+    Inspect(inspect::Args),
+    Verify(verify::Args),
+    Extract(extract::Args),
+    Diff(diff::Args),
+    Reduce(reduce::Args),
+    Profile(profile::Args),
+}
+
+/// How a command ends. An error is "could not tell", which is status 2.
+enum Status {
+    Yes,
+    No,
+    /// As a wrapped command did.
+    Like(crate::linker::Ending),
+}
+
+impl From<bool> for Status {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+/// Runs the command line of this process, and exits.
+pub fn main() -> ! {
+    let result = match Cli::parse().command {
+        Command::Capture(args) => capture::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Shim(args) => shim::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Extract(args) => extract::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Reduce(args) => reduce::run(args),
+        Command::Profile(args) => profile::run(args),
+    };
+    std::process::exit(match result {
+        Ok(Status::Yes) => 0,
+        Ok(Status::No) => 1,
+        Ok(Status::Like(ending)) => ending.imitate(),
+        Err(error) => {
+            output::error(format_args!("{error:#}"));
+            2
+        }
+    })
+}

@@ -1,0 +1,10 @@
+//! `linkrepro report`.
+
+use super::Status;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub(super) fn run(_: Args) -> anyhow::Result<Status> {
+    anyhow::bail!("`report` is not implemented")
+}

@@ -1,0 +1,105 @@
+//! A link, before and after its command line is understood.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bstr::{BStr, BString};
+
+use super::{Kind, Role};
+
+/// A command as it was given.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// The whole environment.
+    pub env: BTreeMap<OsString, OsString>,
+}
+
+/// A linker's command with response files expanded and every argument classified.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub kind: Kind,
+    pub program: OsString,
+    /// `-flavor X`, where the program needs it before all else. It is not among `args`.
+    pub flavor: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// In the order that the linker reads them, with those of `LINK` and `_LINK_`.
+    pub args: Vec<Arg>,
+    /// The variables that are set and that this linker reads.
+    pub env: BTreeMap<String, BString>,
+    /// Every response file that was read, as named.
+    pub response_files: Vec<BString>,
+    /// Why `args` may not be all that the linker sees, such as a response file that is a pipe.
+    pub gaps: Vec<String>,
+}
+
+impl Link {
+    /// The values of all arguments with a role.
+    pub fn values(&self, role: Role) -> impl DoubleEndedIterator<Item = &BStr> {
+        let args = self.args.iter().filter(move |arg| arg.role == role);
+        args.map(|arg| arg.value.as_ref())
+    }
+
+    /// The value that wins where an option is repeated.
+    pub fn last(&self, role: Role) -> Option<&BStr> {
+        self.values(role).next_back()
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.last(role).is_some()
+    }
+}
+
+/// One option with its value, or one input. As typed, it is `lead`, then `before value after` as
+/// one word. For a role that names a file or a folder, `value` is exactly that name:
+///
+/// | Typed | `lead` | `before` | `value` | `after` |
+/// |---|---|---|---|---|
+/// | `-o app` | `-o` | | `app` | |
+/// | `/order:@list` | | `/order:@` | `list` | |
+/// | `-plugin-opt sample-profile=p` | `-plugin-opt` | `sample-profile=` | `p` | |
+/// | `/base:@list,key` | | `/base:@` | `list` | `,key` |
+/// | `--gc-sections` | | `--gc-sections` | | |
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Arg {
+    pub role: Role,
+    /// The option, when its value is a word of its own.
+    pub lead: Option<BString>,
+    pub before: BString,
+    pub value: BString,
+    pub after: BString,
+    /// Whether it is a `-plugin-opt`, of any role. GNU linkers reject one without its plugin.
+    pub for_plugin: bool,
+}
+
+impl Arg {
+    /// An argument of one word, such as `("-L", "lib")`.
+    pub fn joined(role: Role, before: impl Into<BString>, value: impl Into<BString>) -> Self {
+        Self {
+            role,
+            lead: None,
+            before: before.into(),
+            value: value.into(),
+            after: BString::default(),
+            for_plugin: false,
+        }
+    }
+
+    /// The words as typed.
+    pub fn words(&self) -> impl Iterator<Item = BString> + use<> {
+        let last = [&self.before[..], &self.value, &self.after].concat();
+        self.lead.clone().into_iter().chain([last.into()])
+    }
+
+    /// The option without its value, for people: `-o`, `/order:@`. Empty for a plain input.
+    pub fn option(&self) -> BString {
+        match &self.lead {
+            Some(lead) if self.before.is_empty() => lead.clone(),
+            Some(lead) => [&lead[..], b" ", &self.before].concat().into(),
+            None => self.before.clone(),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What an argument means to the stages after the parser.
+
+/// Later stages match on this, never on an option's spelling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Names no file, and changes no search.
+    Other,
+    /// In no table. Kept as typed.
+    Unknown,
+    /// Changes how the inputs after it are read: groups, `--start-lib`, `--whole-archive`,
+    /// `--as-needed`, and their ends.
+    InputMode,
+    /// Makes the linker print something and stop, whatever else is there: `--help`, `--version`.
+    Query,
+
+    // Files that are read.
+    /// A plain input. For lld-link, `/wholearchive:FILE` too.
+    Input,
+    /// `-l`.
+    Library,
+    /// `/defaultlib:`.
+    DefaultLibrary,
+    /// `-T`.
+    Script,
+    /// `-dT`.
+    DefaultScript,
+    /// GNU ld's `-c`.
+    MriScript,
+    /// Opened as named.
+    File,
+    /// Opened as named, else looked for in the library folders.
+    SearchedFile,
+    /// Read if it names a file, else a keyword or a number.
+    FileIfPresent,
+    /// GNU ld's and gold's `-R`: a file of symbols if it is a file, else a run path.
+    SymbolsOrRunPath,
+    /// The LTO sample profile, in any spelling.
+    SampleProfile,
+    /// A response file of LLVM options: `/mllvm:@FILE`.
+    LlvmOptionFile,
+    /// A module-definition file.
+    Def,
+    /// `/vfsoverlay:`.
+    Overlay,
+    /// `--remap-inputs`, whose value is `FROM=TO`.
+    Remap,
+    /// `--remap-inputs-file`.
+    RemapFile,
+
+    // Where files are looked for.
+    /// `-L`, `/libpath:`.
+    LibraryFolder,
+    /// GNU ld's and gold's `-Y`: folders, with colons between, searched after the `-L` ones.
+    DefaultFolders,
+    Sysroot,
+    Chroot,
+    /// mold's `-C`.
+    ChangeFolder,
+    /// `-rpath`, and `-R` where it means only that.
+    RunPath,
+    /// `-rpath-link`, where the linker heeds it.
+    RunPathLink,
+    /// Picks Microsoft's library folders: `/winsysroot:`, `/vctoolsdir:`, `/winsdkdir:`,
+    /// `/diasdkdir:`, and their versions.
+    Toolchain,
+    /// `/lldignoreenv`.
+    IgnoreEnvironment,
+    /// `/nodefaultlib`, with a name, or with none for all.
+    NoDefaultLibrary,
+    /// `-nostdlib`.
+    NoBuiltInFolders,
+    /// `--dependent-libraries`.
+    DependentLibraries,
+    NoDependentLibraries,
+    /// `-Bstatic` and its aliases.
+    Static,
+    /// `-Bdynamic` and its aliases.
+    Dynamic,
+    /// `-n` and `-N`, which rule out shared libraries.
+    Magic,
+    PushState,
+    PopState,
+    /// `-b`.
+    Format,
+    /// `-m`, `/machine:`.
+    Machine,
+
+    // Files that are written.
+    /// The main output.
+    Output,
+    /// Any other file that is written, or a prefix of such files.
+    SideOutput,
+    /// A folder that is written into.
+    OutputFolder,
+    /// `/pdb:`, `--pdb`.
+    Pdb,
+    /// Moves outputs in a way that cannot be mapped, as `--thinlto-prefix-replace` does.
+    MovesOutputs,
+
+    // What the output is.
+    /// `-r`.
+    Relocatable,
+    /// `-shared`, `/dll`.
+    Shared,
+    /// `/driver:uponly` and `/driver:wdm`, which make the default output a `.sys` file.
+    KernelDriver,
+    Soname,
+    /// `/debug`, whose value says how.
+    Debug,
+    /// `/pdbaltpath:`.
+    PdbAltPath,
+    /// `/timestamp:`, `/Brepro`, and MinGW's `--no-insert-timestamp`.
+    Timestamp,
+
+    // Code that the linker loads or runs.
+    /// `-plugin`, whether or not this linker ignores it.
+    Plugin,
+    /// A `-plugin-opt` with no role of its own. The value is what the plugin gets.
+    PluginOption,
+    /// Anything else that loads or runs code, also behind `-mllvm`, `-plugin-opt` or `-Xlink`.
+    RunsCode,
+
+    // How the linker is driven.
+    /// `--rsp-quoting`.
+    Quoting,
+    /// `--reproduce`, `/reproduce:`: the value is the archive. mold's `--repro` has none.
+    Reproduce,
+    /// `/linkrepro:`: the value is a folder.
+    ReproduceFolder,
+    /// `/linkreprotarget:`.
+    ReproduceTarget,
+}

@@ -1,0 +1,22 @@
+//! linkrepro turns any link into one archive that fails, or succeeds, the same way on another
+//! machine.
+//!
+//! The product is the `linkrepro` command. The library's one public part is [`profile`], which
+//! reads and writes LLVM's sample profiles with no LLVM installed.
+
+#[doc(hidden)]
+pub mod cli;
+pub mod profile;
+
+mod archive;
+mod command;
+mod formats;
+mod linker;
+mod reduce;
+mod replay;
+mod text;
+mod wrap;
+
+#[cfg(test)]
+#[path = "../tests/support/tools.rs"]
+mod tools;

@@ -1,0 +1,5 @@
+//! The `linkrepro` command.
+
+fn main() {
+    linkrepro::cli::main()
+}

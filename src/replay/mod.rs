@@ -1,0 +1,1 @@
+//! Running an archive's link again, and judging the result.

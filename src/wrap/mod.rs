@@ -1,0 +1,1 @@
+//! Getting in front of the linker: drivers, shims and whole builds.

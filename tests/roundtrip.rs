@@ -1,0 +1,3 @@
+//! The round-trip cases of `fixtures/roundtrip`.
+
+fn main() {}
