@@ -6,15 +6,19 @@
 
 #[doc(hidden)]
 pub mod cli;
+#[cfg(fuzzing)]
+pub mod fuzz;
 pub mod profile;
 
 mod archive;
 mod command;
+mod diff;
 mod formats;
 mod linker;
 mod reduce;
 mod replay;
 mod text;
+mod validate;
 mod wrap;
 
 #[cfg(test)]

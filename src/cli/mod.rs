@@ -11,6 +11,7 @@ mod replay;
 mod report;
 mod run;
 mod shim;
+mod validation;
 mod verify;
 
 use clap::{Parser, Subcommand};

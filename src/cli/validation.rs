@@ -1,0 +1,1 @@
+//! Printing what is known of an archive's sample profile.

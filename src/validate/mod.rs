@@ -1,0 +1,1 @@
+//! Whether a link's sample profile is valid, and fits its inputs.
