@@ -136,3 +136,19 @@ pub struct Why {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<usize>,
 }
+
+impl Manifest {
+    /// Every file that the archive should hold, but for the manifest.
+    pub fn stored(&self) -> impl Iterator<Item = &Stored> {
+        let inputs = self.inputs.iter();
+        let inputs = inputs.flat_map(|input| [Some(&input.stored), input.rewritten_from.as_ref()]);
+        self.files.iter().chain(inputs.flatten())
+    }
+}
+
+/// A row of the manifest's `symlinks`, which the writer adds and the reader checks by themselves.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Symlink {
+    pub path: Text,
+    pub target: Text,
+}

@@ -1,7 +1,19 @@
 //! The archive: its manifest, and writing and reading it.
 
 mod entry;
+mod hash;
 pub mod manifest;
+mod name;
+mod read;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+mod threads;
+mod write;
 
 pub use entry::{Content, Entry};
 pub use manifest::Manifest;
+#[cfg(fuzzing)]
+pub use read::fuzz;
+pub use read::{Listing, Refused, Unpacked, list, unpack, verify};
+pub use write::{Packed, Writer, check_name};

@@ -1,0 +1,113 @@
+//! One file's BLAKE3 hash, from spans that several threads hash in any order.
+
+use std::collections::BTreeMap;
+
+use blake3::hazmat::{
+    ChainingValue, HasherExt, Mode, merge_subtrees_non_root, merge_subtrees_root,
+};
+use blake3::{Hash, Hasher};
+
+/// A part of a file. All but the last have the same length, a power of two of at least 1 KiB.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub offset: u64,
+    pub length: u64,
+    index: u64,
+    count: u64,
+}
+
+impl Span {
+    /// The spans of a file. An empty file has one.
+    pub fn all(size: u64, length: u64) -> impl Iterator<Item = Self> {
+        let count = size.div_ceil(length).max(1);
+        (0..count).map(move |index| Self {
+            offset: index * length,
+            length: length.min(size - index * length),
+            index,
+            count,
+        })
+    }
+
+    pub fn is_first(self) -> bool {
+        self.index == 0
+    }
+
+    pub fn is_last(self) -> bool {
+        self.index + 1 == self.count
+    }
+
+    pub fn hasher(self) -> Hasher {
+        let mut hasher = Hasher::new();
+        hasher.set_input_offset(self.offset);
+        hasher
+    }
+}
+
+/// The files of which some spans, but not all, are hashed.
+#[derive(Default)]
+pub struct Unfinished(std::sync::Mutex<BTreeMap<usize, Subtrees>>);
+
+impl Unfinished {
+    /// Takes the hasher that has had a span's bytes. Gives the file's hash once it has them all.
+    pub fn add(&self, file: usize, span: Span, hasher: &Hasher) -> Option<Hash> {
+        if span.count == 1 {
+            return Some(hasher.finalize());
+        }
+        let value = hasher.finalize_non_root();
+        let mut files = super::threads::lock(&self.0);
+        let hash = files.entry(file).or_default().add(span, value)?;
+        files.remove(&file);
+        Some(hash)
+    }
+}
+
+#[derive(Default)]
+struct Subtrees {
+    /// Whole subtrees over the first `merged` spans, the largest first.
+    stack: Vec<ChainingValue>,
+    merged: u64,
+    early: BTreeMap<u64, ChainingValue>,
+}
+
+impl Subtrees {
+    fn add(&mut self, span: Span, value: ChainingValue) -> Option<Hash> {
+        self.early.insert(span.index, value);
+        while let Some(mut right) = self.early.remove(&self.merged) {
+            self.merged += 1;
+            let last = self.merged == span.count;
+            let merges = match last {
+                true => self.stack.len() - 1,
+                false => self.merged.trailing_zeros() as usize,
+            };
+            for left in self.stack.drain(self.stack.len() - merges..).rev() {
+                right = merge_subtrees_non_root(&left, &right, Mode::Hash);
+            }
+            if last {
+                return Some(merge_subtrees_root(&self.stack[0], &right, Mode::Hash));
+            }
+            self.stack.push(right);
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_in_any_order_give_the_plain_hash() {
+        let data: Vec<u8> = (0..40_000u32).map(|n| (n % 251) as u8).collect();
+        for size in (0..36).flat_map(|n| [n * 1024, n * 1024 + 1]) {
+            let mut spans: Vec<_> = Span::all(size, 1024).collect();
+            spans.sort_by_key(|span| span.index * 7 % 11);
+            let unfinished = Unfinished::default();
+            let hashes = spans.iter().filter_map(|span| {
+                let bytes = &data[span.offset as usize..][..span.length as usize];
+                unfinished.add(0, *span, span.hasher().update(bytes))
+            });
+            let expected = blake3::hash(&data[..size as usize]);
+            assert_eq!(hashes.collect::<Vec<_>>(), [expected], "{size}");
+        }
+    }
+}

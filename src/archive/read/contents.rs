@@ -1,0 +1,238 @@
+//! An archive that is safe to unpack, and what it says about its link.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Result, bail};
+use bstr::{BString, ByteSlice};
+use serde::Deserialize;
+
+use super::foreign;
+use super::index::{Index, Source, join};
+use super::refusal::Refused;
+use super::symlinks::{Place, Resolver};
+use super::tree::{self, Id, Item, is_litter};
+use crate::archive::Manifest;
+use crate::archive::manifest::{
+    FORMAT, LOG, MANIFEST, REPLAY_SH, RESPONSE, Stored, Symlink, VERSION,
+};
+use crate::command::Kind;
+use crate::text::{Text, printable};
+
+pub struct Contents {
+    pub index: Index,
+    /// The folder with `response.txt`.
+    pub root: Id,
+    pub manifest: Option<Manifest>,
+    symlinks: Option<Vec<Symlink>>,
+    pub kind: Kind,
+    pub version: Text,
+    pub response: Vec<u8>,
+}
+
+/// A file below the root.
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    pub path: &'a [u8],
+    pub number: usize,
+    pub size: u64,
+}
+
+impl Contents {
+    pub fn of(index: Index) -> Result<Self> {
+        let root = index.tree.root()?;
+        Resolver::new(&index.tree, root).check_all()?;
+        let mut contents = Self {
+            index,
+            root,
+            manifest: None,
+            symlinks: None,
+            kind: Kind::Lld,
+            version: Text::default(),
+            response: Vec::new(),
+        };
+        contents.response = contents.load(RESPONSE)?.ok_or_else(tree::no_response)?;
+        if let Some(json) = contents.load(MANIFEST)? {
+            let manifest = contents.read_manifest(&json)?;
+            contents.kind = manifest.linker.kind;
+            contents.version = manifest.linker.version.clone();
+            contents.manifest = Some(manifest);
+        } else {
+            let version = contents.load(VERSION)?.unwrap_or_default();
+            contents.version = version
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_ascii()
+                .into();
+            contents.kind = foreign::kind(&contents.version, &contents.response)?;
+        }
+        Ok(contents)
+    }
+
+    /// The bytes of a file in the root, if it is there.
+    pub fn load(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        let tree = &self.index.tree;
+        let place = Resolver::new(tree, self.root).resolve(name.as_bytes())?;
+        let Place::Inside { node, missing: 0 } = place else {
+            return Ok(None);
+        };
+        let Item::File(number) = tree.nodes[node].item else {
+            return Ok(None);
+        };
+        let path = tree.nodes[node].path.clone();
+        self.index.load(&path, number).map(Some)
+    }
+
+    fn read_manifest(&mut self, json: &[u8]) -> Result<Manifest, Refused> {
+        #[derive(Deserialize)]
+        struct Format {
+            format: u64,
+        }
+        #[derive(Deserialize)]
+        struct Symlinks {
+            symlinks: Option<Vec<Symlink>>,
+        }
+        let malformed = |error: serde_json::Error| {
+            let error = printable(error.to_string().as_bytes());
+            Refused(format!("{MANIFEST} is malformed: {error}"))
+        };
+        // A newer format need not parse as ours does.
+        let manifest = serde_json::from_slice::<Manifest>(json);
+        let format = match &manifest {
+            Ok(manifest) => manifest.format.into(),
+            Err(_) => serde_json::from_slice(json).map_or(0, |Format { format }| format),
+        };
+        if format > FORMAT.into() {
+            return Err(Refused(format!(
+                "it has format {format}, which is newer than the format {FORMAT} that this \
+                 linkrepro reads; upgrade linkrepro"
+            )));
+        }
+        let manifest = manifest.map_err(malformed)?;
+        self.symlinks = serde_json::from_slice::<Symlinks>(json)
+            .map_err(malformed)?
+            .symlinks;
+        self.check_paths(&manifest)?;
+        Ok(manifest)
+    }
+
+    /// Callers join the manifest's paths to the root, and follow its indexes.
+    fn check_paths(&self, manifest: &Manifest) -> Result<(), Refused> {
+        let refused = |path: &Text, why| Refused(format!("`{path}` in {MANIFEST} {why}"));
+        let mut resolver = Resolver::new(&self.index.tree, self.root);
+        for Stored { path, .. } in manifest.stored() {
+            tree::parts(path).map_err(|why| refused(path, why))?;
+        }
+        if let Some(output) = &manifest.output
+            && resolver.resolve(output)? == Place::Outside
+        {
+            return Err(refused(output, "is an output outside the link's folder"));
+        }
+        let mut inputs = manifest.inputs.iter();
+        match inputs.find(|input| input.why.by.is_some_and(|by| by >= manifest.inputs.len())) {
+            Some(input) => Err(refused(&input.stored.path, "is named by an unknown input")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = (&[u8], &Item)> {
+        self.index.tree.below(self.root)
+    }
+
+    /// The files, without what macOS adds.
+    pub fn files(&self) -> Vec<Found<'_>> {
+        let stored = self.manifest.iter().flat_map(Manifest::stored);
+        let paths = stored.map(|stored| &stored.path[..]);
+        let wanted: HashSet<_> = paths.filter(|path| is_litter(path)).collect();
+        let files = self.items().filter_map(|(path, item)| match *item {
+            Item::File(number) if !is_litter(path) || wanted.contains(path) => Some(Found {
+                path,
+                number,
+                size: self.index.data[number].size,
+            }),
+            _ => None,
+        });
+        files.collect()
+    }
+
+    /// The name of the root, if it has one.
+    pub fn top(&self) -> Option<BString> {
+        let name = match &self.index.source {
+            Source::Folder(root) => crate::text::bytes(root.file_name()?),
+            _ => self.index.tree.nodes[self.root]
+                .path
+                .rsplit_str("/")
+                .next()?,
+        };
+        (!name.is_empty()).then(|| name.into())
+    }
+
+    /// How the files, as they were hashed, and the symlinks differ from the manifest.
+    pub fn damage(&self, files: &[Stored]) -> Vec<String> {
+        let tree = &self.index.tree;
+        let Some(manifest) = &self.manifest else {
+            let has = |name: &str| tree.child(self.root, name.as_bytes()).is_some();
+            let ours = has(REPLAY_SH) && has(LOG);
+            return Vec::from_iter(ours.then(|| format!("{MANIFEST} is missing")));
+        };
+        let find = |path: &[u8]| tree.find(self.root, path);
+        let hashed: BTreeMap<_, _> = files.iter().map(|file| (find(&file.path), file)).collect();
+        let mut listed = vec![false; tree.nodes.len()];
+        let mut list = |path: &[u8]| find(path).inspect(|&id| listed[id] = true);
+        list(MANIFEST.as_bytes());
+        let mut damage = Vec::new();
+        for Stored { path, size, hash } in manifest.stored() {
+            damage.extend(match hashed.get(&list(path)) {
+                None if self.has_in_another_case(path, hash) => None,
+                None => Some(format!("{path} is missing")),
+                Some(found) if found.size != *size => {
+                    Some(format!("{path} has {} bytes, not {size}", found.size))
+                }
+                Some(found) => (found.hash != *hash).then(|| format!("{path} has a wrong hash")),
+            });
+        }
+        for Symlink { path, target } in self.symlinks.iter().flatten() {
+            let found = list(path).map(|id| &tree.nodes[id].item);
+            if found != Some(&Item::Symlink(target.0.clone())) {
+                damage.push(format!("{path} should be a symlink to {target}"));
+            }
+        }
+        // In a folder, `replay.sh` leaves its outputs.
+        if !matches!(self.index.source, Source::Folder(_)) {
+            for (node, listed) in tree.nodes.iter().zip(listed) {
+                let expected = match node.item {
+                    Item::Folder => true,
+                    Item::File(_) => listed || is_litter(&node.path),
+                    Item::Symlink(_) => listed || self.symlinks.is_none(),
+                };
+                if !expected {
+                    damage.push(format!("{} is not in the manifest", printable(&node.path)));
+                }
+            }
+        }
+        damage
+    }
+
+    /// Where the file system ignores case, a folder lists one of two names for the same bytes.
+    fn has_in_another_case(&self, path: &[u8], hash: &str) -> bool {
+        let Source::Folder(root) = &self.index.source else {
+            return false;
+        };
+        let path = join(root, path);
+        let same = |found: blake3::Hash| found.to_hex().as_str() == hash;
+        path.symlink_metadata().is_ok_and(|found| found.is_file())
+            && super::copy::hash_file(&path).is_ok_and(same)
+    }
+
+    /// Fails if writing in `folder` would change the archive.
+    pub fn check_apart_from(&self, folder: &std::path::Path) -> Result<()> {
+        let absolute = std::path::absolute(folder)?;
+        let real = absolute.ancestors().find_map(|up| up.canonicalize().ok());
+        match (&self.index.source, real) {
+            (Source::Folder(root), Some(real)) if real.starts_with(root) => {
+                bail!("{} is inside it; use another folder", Text::of(folder))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Hashing an archive's files, and writing them out in the same pass.
+
+use std::cmp::Reverse;
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use blake3::{Hash, Hasher};
+
+use super::contents::{Contents, Found};
+use super::index::join;
+use super::refusal::lift;
+use crate::archive::hash::{Span, Unfinished};
+use crate::archive::manifest::REPLAY_SH;
+use crate::archive::{system, threads};
+use crate::text::printable;
+
+/// How much of a large file one thread takes at a time.
+const SPAN: u64 = 8 << 20;
+const BUFFER: usize = 256 << 10;
+
+/// Hashes all that `reader` gives, and writes it to a new part of a file, from an offset. Zeros
+/// are left as holes. Returns the length.
+pub fn pour(
+    reader: &mut dyn Read,
+    hasher: &mut Hasher,
+    out: Option<(&File, u64)>,
+    buffer: &mut Vec<u8>,
+) -> Result<u64> {
+    buffer.resize(BUFFER, 0);
+    let mut done = 0;
+    loop {
+        let length = fill(reader, buffer).map_err(lift)?;
+        let bytes = &buffer[..length];
+        hasher.update(bytes);
+        if let Some((file, start)) = out.filter(|_| length > 0) {
+            system::check_size(start + done + length as u64)?;
+            // The last byte is always written, so that the file has its length.
+            let zeros = bytes[0] == 0 && bytes[1..] == bytes[..length - 1];
+            let skipped = if zeros { length - 1 } else { 0 };
+            system::write_at(file, &bytes[skipped..], start + done + skipped as u64)?;
+        }
+        done += length as u64;
+        if length < BUFFER {
+            return Ok(done);
+        }
+    }
+}
+
+fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut done = 0;
+    while done < buffer.len() {
+        match reader.read(&mut buffer[done..]) {
+            Ok(0) => break,
+            Ok(read) => done += read,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(done)
+}
+
+pub fn hash_file(path: &Path) -> io::Result<Hash> {
+    Ok(Hasher::new().update_reader(system::open(path)?)?.finalize())
+}
+
+/// Creates a file below the root. None if the file system takes its name for an earlier one's.
+pub fn create(root: &Path, file: Found) -> io::Result<Option<File>> {
+    match system::create(&join(root, file.path), file.path == REPLAY_SH.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
+        created => created.map(Some),
+    }
+}
+
+/// Two names that differ only in case can share a file, if they have the same bytes.
+pub fn check_twin(root: &Path, file: Found, hash: Hash) -> Result<()> {
+    if hash_file(&join(root, file.path)).ok() != Some(hash) {
+        bail!(
+            "{} differs only in case from another entry; unpack on a case-sensitive file system",
+            printable(file.path)
+        );
+    }
+    Ok(())
+}
+
+pub fn cannot_unpack(path: &[u8]) -> String {
+    format!("cannot unpack {}", printable(path))
+}
+
+/// Hashes the files of a plain tar or a folder on several threads, and writes them below `root`.
+pub fn all(contents: &Contents, files: &[Found], root: Option<&Path>) -> Result<Vec<Hash>> {
+    let index = &contents.index;
+    let hashes: Vec<_> = files.iter().map(|_| OnceLock::new()).collect();
+    // Whether each file was ours to create. The first of its spans to start finds out.
+    let created: Vec<_> = files.iter().map(|_| std::sync::Mutex::new(None)).collect();
+    let open = |root: &Path, which: usize| -> io::Result<Option<File>> {
+        let file = files[which];
+        let mut created = threads::lock(&created[which]);
+        match *created {
+            Some(false) => Ok(None),
+            Some(true) => (OpenOptions::new().write(true).open(join(root, file.path))).map(Some),
+            None => {
+                let out = create(root, file)?;
+                *created = Some(out.is_some());
+                let dense = index.data[file.number].extents.is_none();
+                if let Some(out) = out.as_ref().filter(|_| dense && file.size > BUFFER as u64) {
+                    system::reserve(out, 0, file.size)?;
+                }
+                Ok(out)
+            }
+        }
+    };
+    let unfinished = Unfinished::default();
+    let copy = |buffer: &mut Vec<u8>, which: usize, span: Span| {
+        let file = files[which];
+        let out = root.map(|root| open(root, which)).transpose()?.flatten();
+        let out = out.as_ref().map(|out| (out, span.offset));
+        let reader = index.reader(file.path, file.number, span.offset)?;
+        let mut hasher = span.hasher();
+        let length = pour(&mut reader.take(span.length), &mut hasher, out, buffer)?;
+        ensure!(length == span.length, "it shrank while it was being read");
+        if let Some(hash) = unfinished.add(which, span, &hasher) {
+            hashes[which].get_or_init(|| hash);
+        }
+        Ok(())
+    };
+
+    let mut spans = Vec::new();
+    for (which, file) in files.iter().enumerate() {
+        let holes = index.data[file.number].extents.is_some();
+        let length = if holes { u64::MAX } else { SPAN };
+        spans.extend(Span::all(file.size, length).map(|span| (which, span)));
+    }
+    // Writers to one file take turns, so threads work on different files for as long as they can.
+    spans.sort_by_key(|&(which, span)| Reverse((files[which].size - span.offset) / SPAN));
+    let threads = threads::available().min(spans.len());
+    threads::share(threads, spans.into_iter(), |buffer, (which, span)| {
+        copy(buffer, which, span).with_context(|| cannot_unpack(files[which].path))
+    })?;
+
+    let hashes: Vec<_> = hashes.into_iter().flat_map(OnceLock::into_inner).collect();
+    for (which, created) in created.iter().enumerate() {
+        if let (Some(root), Some(false)) = (root, *threads::lock(created)) {
+            check_twin(root, files[which], hashes[which])?;
+        }
+    }
+    Ok(hashes)
+}

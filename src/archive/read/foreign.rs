@@ -1,0 +1,40 @@
+//! Which linker wrote an archive that has no manifest.
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use crate::command::Kind;
+
+/// ld.lld and mold write `version.txt` and pass `--chroot`; lld-link does neither. ld.lld for
+/// MinGW writes lld-link's options. The other rules are for archives that someone has edited.
+pub fn kind(version: &[u8], response: &[u8]) -> Result<Kind> {
+    let lines = || {
+        response
+            .lines()
+            .map(|line| line.strip_prefix(b"\"").unwrap_or(line))
+    };
+    let has = |start: &str| lines().any(|line| line.starts_with_str(start));
+    Ok(if version.starts_with(b"mold") {
+        Kind::Mold
+    } else if has("--chroot") {
+        if has("-C ") { Kind::Mold } else { Kind::Lld }
+    } else if has("-platform_version") || has("-arch ") {
+        bail!("it is a Mach-O link, which is not supported; unpack it with tar for ld64.lld")
+    } else if has("-m wasm") || has("-mwasm") {
+        bail!("it is a WebAssembly link, which is not supported; unpack it with tar for wasm-ld")
+    } else if lines().any(is_coff_option) || version.is_empty() && !lines().any(is_gnu_option) {
+        Kind::LldLink
+    } else {
+        Kind::Lld
+    })
+}
+
+/// Such as `/out:a.exe`, but not `-l:libc.a`.
+fn is_coff_option(line: &[u8]) -> bool {
+    matches!(line.split_once_str(":"), Some(([b'/' | b'-', name @ ..], _))
+        if name.len() > 1 && name.iter().all(u8::is_ascii_alphabetic))
+}
+
+fn is_gnu_option(line: &[u8]) -> bool {
+    line.starts_with(b"-o ") || line == b"-o" || line.starts_with(b"--")
+}

@@ -1,0 +1,173 @@
+//! An archive's names as a tree in memory, where they are judged before any reaches the disk.
+
+use std::collections::BTreeMap;
+
+use bstr::{BString, ByteSlice};
+
+use super::refusal::{ENTRIES, METADATA, NAME, Refused};
+use crate::archive::manifest::RESPONSE;
+use crate::archive::system;
+
+pub type Id = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    Folder,
+    /// The number of its data. Hard links share one.
+    File(usize),
+    Symlink(BString),
+}
+
+pub struct Node {
+    /// From the archive's start, with no empty parts and no `.`.
+    pub path: BString,
+    pub parent: Id,
+    pub item: Item,
+    children: BTreeMap<BString, Id>,
+}
+
+/// Node 0 is the archive's start, and a folder comes before all that it holds.
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    entries: u64,
+    metadata: u64,
+}
+
+/// The parts of a name that stays below its folder whatever is there, or else why it may not.
+pub fn parts(name: &[u8]) -> Result<Vec<&[u8]>, &'static str> {
+    let parts = name.split_str("/");
+    let parts: Vec<_> = parts.filter(|part| !matches!(*part, b"" | b".")).collect();
+    if name.starts_with(b"/") {
+        Err("is an absolute path")
+    } else if parts.contains(&&b".."[..]) {
+        Err("has `..` in its path")
+    } else if !parts.iter().all(|part| system::is_plain_name(part)) {
+        Err("is not a usable file name on this system")
+    } else {
+        Ok(parts)
+    }
+}
+
+impl Tree {
+    pub fn new() -> Self {
+        let start = Node {
+            path: BString::default(),
+            parent: 0,
+            item: Item::Folder,
+            children: BTreeMap::new(),
+        };
+        Self {
+            nodes: vec![start],
+            entries: 0,
+            metadata: 0,
+        }
+    }
+
+    /// Adds an entry and the folders above it. As with tar, a later file replaces an earlier one.
+    pub fn insert(&mut self, name: &[u8], item: Item) -> Result<(), Refused> {
+        NAME.check(name.len() as u64, name)?;
+        ENTRIES.spend(&mut self.entries, 1, name)?;
+        if let Item::Symlink(target) = &item {
+            NAME.check(target.len() as u64, name)?;
+            METADATA.spend(&mut self.metadata, target.len() as u64, name)?;
+        }
+        let parts = parts(name).map_err(|why| Refused::entry(name, why))?;
+        let mut at = 0;
+        for (index, part) in parts.iter().enumerate() {
+            let above = &self.nodes[at];
+            if above.item != Item::Folder {
+                let above = crate::text::printable(&above.path);
+                let why = format_args!("is below `{above}`, which is a symlink or a file");
+                return Err(Refused::entry(name, why));
+            }
+            at = match self.child(at, part) {
+                Some(child) => child,
+                None if index + 1 == parts.len() => self.add(at, part, item.clone(), name)?,
+                None => self.add(at, part, Item::Folder, name)?,
+            };
+        }
+        match (&mut self.nodes[at].item, item) {
+            (Item::File(old), Item::File(new)) => *old = new,
+            (old, new) if *old == new => {}
+            _ => return Err(Refused::entry(name, "appears twice, as different things")),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, parent: Id, part: &[u8], item: Item, name: &[u8]) -> Result<Id, Refused> {
+        let id = self.nodes.len();
+        let path = match parent {
+            0 => part.to_vec(),
+            _ => [&self.nodes[parent].path[..], b"/", part].concat(),
+        };
+        ENTRIES.check(id as u64, name)?;
+        METADATA.spend(&mut self.metadata, path.len() as u64, name)?;
+        self.nodes[parent].children.insert(part.into(), id);
+        self.nodes.push(Node {
+            path: path.into(),
+            parent,
+            item,
+            children: BTreeMap::new(),
+        });
+        Ok(id)
+    }
+
+    pub fn child(&self, folder: Id, name: &[u8]) -> Option<Id> {
+        self.nodes[folder].children.get(name.as_bstr()).copied()
+    }
+
+    /// Follows no symlink.
+    pub fn find(&self, from: Id, name: &[u8]) -> Option<Id> {
+        let mut parts = parts(name).ok()?.into_iter();
+        parts.try_fold(from, |at, part| self.child(at, part))
+    }
+
+    /// The folder with the shallowest `response.txt`. A deeper one is an input.
+    pub fn root(&self) -> Result<Id, Refused> {
+        let mut level = vec![0];
+        while !level.is_empty() {
+            let mut found = level
+                .iter()
+                .filter_map(|&folder| self.child(folder, RESPONSE.as_bytes()))
+                .map(|id| &self.nodes[id])
+                .filter(|node| node.item != Item::Folder);
+            match (found.next(), found.next()) {
+                (Some(only), None) => return Ok(only.parent),
+                (_, Some(second)) => {
+                    let why = "belongs to a second link; unpack the archive and name one folder";
+                    return Err(Refused::entry(&second.path, why));
+                }
+                _ => {}
+            }
+            let children = level.iter().map(|&id| self.nodes[id].children.values());
+            level = children.flatten().copied().collect();
+        }
+        Err(no_response())
+    }
+
+    /// All that is below a folder, in order of name, with paths from that folder.
+    pub fn below(&self, folder: Id) -> impl Iterator<Item = (&[u8], &Item)> {
+        let skipped = self.nodes[folder].path.len() + usize::from(folder != 0);
+        let mut stack = vec![self.nodes[folder].children.values()];
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(&id) = stack.last_mut()?.next() {
+                    let node = &self.nodes[id];
+                    stack.push(node.children.values());
+                    return Some((&node.path[skipped..], &node.item));
+                }
+                stack.pop();
+            }
+        })
+    }
+}
+
+pub fn no_response() -> Refused {
+    Refused(format!("it has no {RESPONSE}, so it is not a link"))
+}
+
+/// Whether macOS added this file when someone packed or viewed the folder.
+pub fn is_litter(path: &[u8]) -> bool {
+    let name = path.rsplit_str("/").next().unwrap_or_default();
+    name.starts_with(b"._") || name == b".DS_Store"
+}

@@ -1,0 +1,145 @@
+//! Putting an archive on disk. No name of its own is used until all of them have been judged.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use blake3::{Hash, Hasher};
+use tempfile::TempDir;
+
+use super::contents::{Contents, Found};
+use super::copy::{self, cannot_unpack};
+use super::index::{Index, Source, join};
+use super::tree::Item;
+use super::{Unpacked, stored, symlinks};
+use crate::archive::manifest::REPLAY_SH;
+use crate::archive::{name, system};
+use crate::text::{self, Text};
+
+/// A hidden folder beside the destination, which goes with all in it when it is dropped.
+struct Staging<'a> {
+    into: &'a Path,
+    folder: Option<TempDir>,
+    /// Of a stream's files, which wait here under their numbers.
+    hashes: Vec<Hash>,
+    buffer: Vec<u8>,
+}
+
+impl Staging<'_> {
+    fn folder(&mut self) -> Result<&Path> {
+        let folder = match self.folder.take() {
+            Some(folder) => folder,
+            None => fs::create_dir_all(self.into)
+                .and_then(|()| self.into.canonicalize())
+                .and_then(|into| TempDir::with_prefix_in(".linkrepro-", into))
+                .with_context(|| format!("cannot write in {}", Text::of(self.into)))?,
+        };
+        Ok(self.folder.insert(folder).path())
+    }
+
+    fn take_in(&mut self, number: usize, reader: &mut dyn Read) -> Result<()> {
+        let file = system::create(&self.folder()?.join(number.to_string()), false)?;
+        let mut hasher = Hasher::new();
+        copy::pour(reader, &mut hasher, Some((&file, 0)), &mut self.buffer)?;
+        self.hashes.push(hasher.finalize());
+        Ok(())
+    }
+
+    /// Moves a stream's files to their names. One with several names is copied to all but the last.
+    fn place(&mut self, files: &[Found], root: &Path) -> Result<Vec<Hash>> {
+        let mut names = vec![0u32; self.hashes.len()];
+        files.iter().for_each(|file| names[file.number] += 1);
+        let mut place = |file: Found| -> Result<Hash> {
+            let from = self.folder()?.join(file.number.to_string());
+            let (to, hash) = (join(root, file.path), self.hashes[file.number]);
+            names[file.number] -= 1;
+            if names[file.number] == 0 && file.path != REPLAY_SH.as_bytes() && !to.exists() {
+                fs::rename(from, to)?;
+            } else if let Some(out) = copy::create(root, file)? {
+                let (from, out) = (&mut File::open(from)?, Some((&out, 0)));
+                copy::pour(from, &mut Hasher::new(), out, &mut self.buffer)?;
+            } else {
+                copy::check_twin(root, file, hash)?;
+            }
+            Ok(hash)
+        };
+        let placed = files.iter();
+        placed
+            .map(|&file| place(file).with_context(|| cannot_unpack(file.path)))
+            .collect()
+    }
+}
+
+/// Unpacks to a new folder in `into`, which appears whole or not at all.
+pub fn unpack(archive: &Path, into: &Path) -> Result<Unpacked> {
+    let mut staging = Staging {
+        into,
+        folder: None,
+        hashes: Vec::new(),
+        buffer: Vec::new(),
+    };
+    let index = Index::open(archive, &mut |n, reader| staging.take_in(n, reader))?;
+    let contents = Contents::of(index)?;
+    contents.check_apart_from(into)?;
+    let top = contents.top().unwrap_or_else(|| name::split(archive).0);
+    let top = text::path(&top);
+    if fs::symlink_metadata(into.join(&top)).is_ok() {
+        let taken = Text::of(into.join(top));
+        bail!("{taken} already exists; remove it, or name another folder");
+    }
+
+    let root = staging.folder()?.join("root");
+    fs::create_dir(&root)?;
+    for (path, _) in contents.items().filter(|(_, item)| **item == Item::Folder) {
+        create_folder(&join(&root, path)).with_context(|| cannot_unpack(path))?;
+    }
+    let files = contents.files();
+    let hashes = match contents.index.source {
+        Source::Stream(_) => staging.place(&files, &root)?,
+        _ => copy::all(&contents, &files, Some(&root))?,
+    };
+    create_symlinks(&contents, &root)?;
+    let files = stored(&files, &hashes);
+
+    let destination: PathBuf = into.canonicalize()?.join(top);
+    system::rename_folder(&root, &destination)
+        .with_context(|| format!("cannot create {}", Text::of(&destination)))?;
+    Ok(Unpacked {
+        root: destination,
+        damage: contents.damage(&files),
+        files,
+        manifest: contents.manifest,
+        kind: contents.kind,
+        version: contents.version,
+    })
+}
+
+/// It may exist already, under a name that differs in case.
+fn create_folder(path: &Path) -> io::Result<()> {
+    match fs::create_dir(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        created => created,
+    }
+}
+
+/// They come last, so that nothing is written through one.
+fn create_symlinks(contents: &Contents, root: &Path) -> Result<()> {
+    let links = || {
+        contents.items().filter_map(|(path, item)| match item {
+            Item::Symlink(target) => Some((path, target)),
+            _ => None,
+        })
+    };
+    for (path, target) in links() {
+        system::symlink(&text::path(target), &join(root, path))
+            .with_context(|| format!("cannot create the symlink {}", text::printable(path)))?;
+    }
+    // A file system that ignores case can join names that were apart when we judged them.
+    for (path, target) in links() {
+        if (join(root, path).canonicalize()).is_ok_and(|real| !real.starts_with(root)) {
+            bail!(symlinks::escapes(path, target));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! The file system calls that archives need, on Unix.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
+
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
+}
+
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+/// Opens a file to read, and does not wait if it has become a FIFO.
+pub fn open(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// Makes a new file with the permissions that the umask leaves.
+pub fn create(path: &Path, executable: bool) -> io::Result<File> {
+    let mode = if executable { 0o777 } else { 0o666 };
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true).mode(mode).open(path)
+}
+
+pub fn symlink(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+/// Whether one part of a path names an ordinary file in its folder.
+pub fn is_plain_name(name: &[u8]) -> bool {
+    !name.contains(&0)
+}
+
+/// Fails if a file may not grow to `size`. Writing past the limit would raise SIGXFSZ, and a
+/// linker would inherit our ignoring that.
+pub fn check_size(size: u64) -> io::Result<()> {
+    match getrlimit(Resource::Fsize).current {
+        Some(limit) if size > limit => Err(Errno::FBIG.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Sets aside room, which makes writing faster. What cannot fit is not tried, because a disk
+/// that is full even for a moment can fail a link that is running.
+pub fn reserve(file: &File, offset: u64, length: u64) -> io::Result<()> {
+    check_size(offset + length)?;
+    if let Ok(disk) = rustix::fs::fstatvfs(file)
+        && disk.f_blocks > 0
+        && disk.f_bfree.saturating_mul(disk.f_frsize) < length
+    {
+        return Err(Errno::NOSPC.into());
+    }
+    match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), offset, length) {
+        Err(error @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Renames a folder, unless `to` exists.
+pub fn rename_folder(from: &Path, to: &Path) -> io::Result<()> {
+    // A rename replaces an empty folder, so this claims the name.
+    fs::create_dir(to)?;
+    fs::rename(from, to).inspect_err(|_| drop(fs::remove_dir(to)))
+}
+
+/// A file in `folder` that has no name yet, where the system has such files and can name them.
+pub fn create_unnamed(folder: &Path) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    let flags = libc::O_TMPFILE;
+    // Opening a folder to write fails.
+    #[cfg(not(target_os = "linux"))]
+    let flags = 0;
+    let mut options = OpenOptions::new();
+    options.write(true).mode(0o666).custom_flags(flags);
+    let file = options.open(folder).ok()?;
+    fs::metadata(handle(&file)).is_ok().then_some(file)
+}
+
+/// Names a file from [`create_unnamed`], unless `path` exists.
+pub fn give_name(file: &File, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    Ok(linkat(
+        CWD,
+        handle(file),
+        CWD,
+        path,
+        AtFlags::SYMLINK_FOLLOW,
+    )?)
+}
+
+fn handle(file: &File) -> String {
+    format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file))
+}

@@ -1,0 +1,81 @@
+//! A file that gets its name only when it is whole.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use tempfile::TempPath;
+
+use crate::archive::system;
+use crate::text;
+
+pub struct Destination {
+    pub file: File,
+    /// None while the file has no name at all, so that not even `kill -9` leaves it behind.
+    temporary: Option<TempPath>,
+    path: PathBuf,
+}
+
+impl Destination {
+    pub fn create(path: &Path) -> Result<Self> {
+        let path = replaceable(path)?;
+        let (file, temporary) = match system::create_unnamed(folder(&path)) {
+            Some(file) => (file, None),
+            None => {
+                let create = |name: &Path| system::create(name, false);
+                let (file, name) = partial().make_in(folder(&path), create)?.into_parts();
+                (file, Some(name))
+            }
+        };
+        Ok(Self {
+            file,
+            temporary,
+            path,
+        })
+    }
+
+    /// Gives the file its name, in one step.
+    pub fn commit(self) -> Result<()> {
+        let link = |name: &Path| system::give_name(&self.file, name);
+        let temporary = match self.temporary {
+            Some(temporary) => temporary,
+            None if link(&self.path).is_ok() => return Ok(()),
+            None => partial()
+                .make_in(folder(&self.path), link)?
+                .into_temp_path(),
+        };
+        drop(self.file);
+        let path = replaceable(&self.path)?;
+        Ok(temporary.persist(path).map_err(|failed| failed.error)?)
+    }
+}
+
+/// Where writing to `path` leads, if that is a regular file or nothing yet.
+pub fn replaceable(path: &Path) -> Result<PathBuf> {
+    let last = text::bytes(path).last();
+    let ends_as_folder = last.is_some_and(|&byte| std::path::is_separator(byte.into()));
+    if path.is_dir() || ends_as_folder || path.file_name().is_none() {
+        bail!("it is a folder; name a file, or use --dir");
+    }
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        bail!("it is a device, a FIFO or a socket; name a regular file");
+    }
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..40 {
+        match fs::read_link(&path) {
+            Ok(target) => path = folder(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    bail!("it is a loop of symlinks")
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn partial() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".linkrepro-").suffix(".partial");
+    builder
+}

@@ -1,0 +1,87 @@
+//! Tar headers in GNU's dialect, which takes any bytes as a name and any size.
+
+use tar::{EntryType, Header};
+
+use crate::archive::manifest::REPLAY_SH;
+use crate::archive::{Content, Entry};
+
+pub const BLOCK: u64 = 512;
+const NAME_FIELD: usize = 100;
+
+/// The headers of `entry`, as it is stored under the folder `top`.
+pub fn of_entry(out: &mut Vec<u8>, top: &[u8], entry: &Entry) {
+    let name = [top, b"/", &entry.name].concat();
+    match &entry.content {
+        Content::Folder => {
+            let name = [name.strip_suffix(b"/").unwrap_or(&name), b"/"].concat();
+            push(out, EntryType::Directory, 0o755, &name, b"", 0);
+        }
+        Content::Symlink(target) => push(out, EntryType::Symlink, 0o777, &name, target, 0),
+        content => {
+            let mode = if entry.name == REPLAY_SH {
+                0o755
+            } else {
+                0o644
+            };
+            of_file(out, &name, mode, data_size(content));
+        }
+    }
+}
+
+pub fn of_file(out: &mut Vec<u8>, name: &[u8], mode: u32, size: u64) {
+    push(out, EntryType::Regular, mode, name, b"", size);
+}
+
+pub fn data_size(content: &Content) -> u64 {
+    match content {
+        Content::Folder | Content::Symlink(_) => 0,
+        Content::Bytes(bytes) => bytes.len() as u64,
+        Content::File { size, .. } => *size,
+    }
+}
+
+/// The length of what [`of_entry`] writes.
+pub fn length(top: &[u8], entry: &Entry) -> u64 {
+    let long = |length: usize| match length {
+        ..=NAME_FIELD => 0,
+        _ => BLOCK + (length as u64 + 1).next_multiple_of(BLOCK),
+    };
+    let name = top.len() + 1 + entry.name.len();
+    BLOCK
+        + match &entry.content {
+            Content::Folder if !entry.name.is_empty() && !entry.name.ends_with(b"/") => {
+                long(name + 1)
+            }
+            Content::Symlink(target) => long(name) + long(target.len()),
+            _ => long(name),
+        }
+}
+
+/// The zeros that follow `size` bytes of data.
+pub fn padding(size: u64) -> &'static [u8] {
+    &[0; BLOCK as usize][..(size.next_multiple_of(BLOCK) - size) as usize]
+}
+
+fn push(out: &mut Vec<u8>, kind: EntryType, mode: u32, name: &[u8], target: &[u8], size: u64) {
+    let mut header = Header::new_gnu();
+    let fields = header.as_old_mut();
+    for (long, field, text) in [
+        (EntryType::GNULongLink, &mut fields.linkname, target),
+        (EntryType::GNULongName, &mut fields.name, name),
+    ] {
+        let fits = text.len().min(NAME_FIELD);
+        field[..fits].copy_from_slice(&text[..fits]);
+        if fits < text.len() {
+            let size = text.len() as u64 + 1;
+            push(out, long, 0o644, b"././@LongLink", b"", size);
+            out.extend([text, b"\0", padding(size)].concat());
+        }
+    }
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_uid(0);
+    header.set_gid(0);
+    header.set_size(size);
+    header.set_cksum();
+    out.extend(header.as_bytes());
+}

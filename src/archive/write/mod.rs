@@ -1,0 +1,177 @@
+//! Writing an archive.
+
+mod destination;
+mod header;
+mod pieces;
+mod sink;
+
+use std::ffi::OsStr;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use bstr::{BString, ByteSlice};
+use serde::Serialize;
+
+use self::destination::Destination;
+use self::pieces::{Batch, Piece};
+use self::sink::{Compressor, Sink};
+use super::manifest::{MANIFEST, Symlink};
+use super::name::{self, Compression};
+use super::{Content, Entry, Manifest, system, threads};
+use crate::text::{self, Text};
+
+/// What went into the archive for one entry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Packed {
+    pub size: u64,
+    /// Empty for folders and symlinks.
+    pub hash: String,
+    /// Why zeros stand for some of the file, in words that follow its name.
+    pub trouble: Option<String>,
+}
+
+/// An archive that has no name until [`Writer::finish`]. Dropping it leaves nothing behind.
+pub struct Writer {
+    path: PathBuf,
+    /// None after a failure.
+    destination: Option<Destination>,
+    top: BString,
+    compression: Compression,
+    end: u64,
+    symlinks: Vec<Symlink>,
+    stop: fn() -> bool,
+    pub(super) cores: usize,
+}
+
+/// Fails if `path` is a folder, a device or anything else that an archive must not replace.
+pub fn check_name(path: &Path) -> Result<()> {
+    let checked = destination::replaceable(path);
+    checked.map(drop).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", Text::of(path))
+}
+
+impl Writer {
+    /// The name picks the compression and the top folder.
+    pub fn create(path: &Path) -> Result<Self> {
+        let (top, compression) = name::split(path);
+        Ok(Self {
+            path: path.to_owned(),
+            destination: Some(Destination::create(path).with_context(|| cannot_write(path))?),
+            top,
+            compression,
+            end: 0,
+            symlinks: Vec::new(),
+            stop: || false,
+            cores: threads::available(),
+        })
+    }
+
+    /// `FOLDER/STEM-ID.tar.gz`, where the ID is 64 random bits.
+    pub fn create_in(folder: &Path, stem: &OsStr) -> Result<Self> {
+        std::fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
+        let stem = text::bytes(stem).replace("/", "_");
+        // A file name has 255 bytes at most.
+        let ends = stem.char_indices().map(|(_, end, _)| end);
+        let end = ends.take_while(|&end| end <= 200).last().unwrap_or(0);
+        let id = RandomState::new().hash_one((std::process::id(), SystemTime::now()));
+        let name = [&stem[..end], format!("-{id:016x}.tar.gz").as_bytes()].concat();
+        Self::create(&folder.join(text::path(&name)))
+    }
+
+    /// Makes `append` fail soon after `stop` says so.
+    pub fn stop_when(&mut self, stop: fn() -> bool) {
+        self.stop = stop;
+    }
+
+    /// Gives one `Packed` for each entry. After an error the archive is gone, and its room is free.
+    pub fn append(&mut self, entries: &[Entry]) -> Result<Vec<Packed>> {
+        let packed = self.pack(entries);
+        packed.with_context(|| cannot_write(&self.path))
+    }
+
+    /// Adds the manifest, and gives the archive its name.
+    pub fn finish(mut self, manifest: &Manifest) -> Result<PathBuf> {
+        let closed = self.close(manifest);
+        closed.with_context(|| cannot_write(&self.path))?;
+        Ok(self.path)
+    }
+
+    fn pack(&mut self, entries: &[Entry]) -> Result<Vec<Packed>> {
+        let destination = self.destination.take().context("an earlier part failed")?;
+        let batch = Batch::new(&self.top, entries);
+        let (length, piece_length) = (batch.length(), self.compression.piece_length());
+        if self.compression == Compression::None && length > piece_length {
+            system::reserve(&destination.file, self.end, length)?;
+        }
+        let sink = Sink::new(&destination.file, self.compression, self.end);
+        let threads = self.compression.threads(self.cores) as u64;
+        threads::share(
+            threads.min(length.div_ceil(piece_length)) as usize,
+            batch.pieces(piece_length),
+            |(buffer, compressor): &mut (Vec<u8>, Compressor), piece: Piece| {
+                let bytes = batch.fill(&piece, buffer);
+                sink.put(compressor, piece.number, piece.offset, bytes)?;
+                ensure!(!(self.stop)(), "interrupted");
+                Ok(())
+            },
+        )?;
+        self.end = sink.end();
+        self.destination = Some(destination);
+        for entry in entries {
+            if let Content::Symlink(target) = &entry.content {
+                self.symlinks.push(Symlink {
+                    path: entry.name.clone().into(),
+                    target: target.clone().into(),
+                });
+            }
+        }
+        Ok(batch.finish())
+    }
+
+    fn close(&mut self, manifest: &Manifest) -> Result<()> {
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten)]
+            manifest: &'a Manifest,
+            symlinks: &'a [Symlink],
+        }
+        let destination = self.destination.take().context("an earlier part failed")?;
+        let symlinks = &self.symlinks;
+        let whole = Whole { manifest, symlinks };
+        // Measured and then streamed, because it can be as large as all else in memory.
+        let mut size = Counter(1);
+        serde_json::to_writer_pretty(&mut size, &whole)?;
+        let mut headers = Vec::new();
+        let name = [&self.top[..], b"/", MANIFEST.as_bytes()].concat();
+        header::of_file(&mut headers, &name, 0o644, size.0);
+
+        let sink = Sink::new(&destination.file, self.compression, self.end);
+        let mut out = BufWriter::with_capacity(self.compression.piece_length() as usize, sink);
+        out.write_all(&headers)?;
+        serde_json::to_writer_pretty(&mut out, &whole)?;
+        let end_mark = [0; 2 * header::BLOCK as usize];
+        out.write_all(&[b"\n", header::padding(size.0), &end_mark].concat())?;
+        out.flush()?;
+        drop(out);
+        destination.commit()
+    }
+}
+
+struct Counter(u64);
+
+impl Write for Counter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

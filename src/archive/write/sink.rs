@@ -1,0 +1,126 @@
+//! Where pieces of the tar stream go. Each is compressed alone, as a gzip member or a zstd frame,
+//! so the bytes do not depend on the number of threads.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::{Condvar, Mutex};
+
+use super::pieces::SPAN;
+use crate::archive::name::Compression;
+use crate::archive::system;
+use crate::archive::threads::lock;
+
+impl Compression {
+    /// Longer pieces compress better, and every thread holds one twice.
+    pub(super) fn piece_length(self) -> u64 {
+        match self {
+            Self::None => SPAN,
+            Self::Gzip => 2 << 20,
+            Self::Zstd => 4 << 20,
+        }
+    }
+
+    /// Compressed pieces wait for their turn, so spare threads keep the cores busy.
+    pub(super) fn threads(self, cores: usize) -> usize {
+        match self {
+            Self::None => cores,
+            Self::Gzip => (2 * cores).min(8),
+            Self::Zstd => (2 * cores).min(6),
+        }
+    }
+}
+
+/// One thread's means of compressing.
+#[derive(Default)]
+pub struct Compressor {
+    out: Vec<u8>,
+    zstd: Option<zstd::bulk::Compressor<'static>>,
+}
+
+impl Compressor {
+    fn compress<'a>(&'a mut self, how: Compression, bytes: &'a [u8]) -> io::Result<&'a [u8]> {
+        self.out.clear();
+        match how {
+            Compression::None => return Ok(bytes),
+            Compression::Gzip => {
+                let level = flate2::Compression::default();
+                let mut member = flate2::write::GzEncoder::new(&mut self.out, level);
+                member.write_all(bytes)?;
+                member.finish()?;
+            }
+            Compression::Zstd => {
+                let zstd = self.zstd.get_or_insert_default();
+                zstd.include_checksum(true)?;
+                let most = zstd::zstd_safe::compress_bound(bytes.len());
+                self.out.reserve_exact(most);
+                zstd.compress_to_buffer(bytes, &mut self.out)?;
+            }
+        }
+        Ok(&self.out)
+    }
+}
+
+/// Takes a run of pieces, numbered from 0, from any threads.
+pub struct Sink<'a> {
+    file: &'a File,
+    compression: Compression,
+    start: u64,
+    /// The number of the next piece, and the end of the file.
+    next: Mutex<(usize, u64)>,
+    turn: Condvar,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(file: &'a File, compression: Compression, start: u64) -> Self {
+        Self {
+            file,
+            compression,
+            start,
+            next: Mutex::new((0, start)),
+            turn: Condvar::new(),
+        }
+    }
+
+    /// Writes the piece that is `offset` into the run. It may wait for those before it.
+    pub fn put(
+        &self,
+        compressor: &mut Compressor,
+        number: usize,
+        offset: u64,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        let bytes = compressor.compress(self.compression, bytes);
+        // Even a piece that failed takes its turn, or the next would wait forever.
+        let length = bytes.as_ref().map_or(0, |bytes| bytes.len() as u64);
+        let mut next = lock(&self.next);
+        let mut place = self.start + offset;
+        if self.compression != Compression::None {
+            let waited = self.turn.wait_while(next, |next| next.0 != number);
+            next = waited.expect("no worker panics");
+            place = next.1;
+            self.turn.notify_all();
+        }
+        *next = (next.0 + 1, next.1 + length);
+        drop(next);
+        system::check_size(place + length)?;
+        system::write_at(self.file, bytes?, place)
+    }
+
+    /// The end of the file, once every piece is in.
+    pub fn end(&self) -> u64 {
+        lock(&self.next).1
+    }
+}
+
+/// Each write is the next piece.
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (number, end) = *lock(&self.next);
+        self.put(&mut Compressor::default(), number, end - self.start, bytes)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
