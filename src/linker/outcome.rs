@@ -1,7 +1,10 @@
 //! What a link did.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
+use super::host;
 use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +35,66 @@ impl Ending {
     pub fn succeeded(self) -> bool {
         self == Self::Exit { code: 0 }
     }
+
+    /// Whether a signal or, on Windows, an exception ended it.
+    pub fn crashed(self) -> bool {
+        match self {
+            Self::Exit { code } => is_exception(code),
+            Self::Signal { .. } => true,
+            Self::Hang { .. } => false,
+        }
+    }
+
+    /// Ends this process the same way.
+    pub fn imitate(self) -> ! {
+        match self {
+            Self::Exit { code } => std::process::exit(code),
+            Self::Signal { signal } => host::die_by(signal),
+            Self::Hang { .. } => std::process::exit(124),
+        }
+    }
+}
+
+/// Windows' error statuses, its breakpoint, and the exceptions that programs define.
+fn is_exception(code: i32) -> bool {
+    matches!(code as u32, 0x8000_0003 | 0xc000_0000..=0xefff_ffff)
+}
+
+/// The signals whose numbers every Unix agrees on, and Linux's SIGBUS.
+const SIGNALS: &[(i32, &str)] = &[
+    (1, "SIGHUP"),
+    (2, "SIGINT"),
+    (3, "SIGQUIT"),
+    (4, "SIGILL"),
+    (5, "SIGTRAP"),
+    (6, "SIGABRT"),
+    (7, "SIGBUS"),
+    (8, "SIGFPE"),
+    (9, "SIGKILL"),
+    (11, "SIGSEGV"),
+    (13, "SIGPIPE"),
+    (14, "SIGALRM"),
+    (15, "SIGTERM"),
+    (24, "SIGXCPU"),
+    (25, "SIGXFSZ"),
+];
+
+/// Completes "the link …".
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match *self {
+            Self::Exit { code: 0 } => "succeeded".to_owned(),
+            Self::Exit { code } if is_exception(code) => {
+                format!("crashed with exception {code:#010x}")
+            }
+            Self::Exit { code } => format!("failed with exit status {code}"),
+            Self::Signal { signal } => match SIGNALS.iter().find(|known| known.0 == signal) {
+                Some((_, name)) => format!("died of signal {signal} ({name})"),
+                None => format!("died of signal {signal}"),
+            },
+            Self::Hang { milliseconds } => format!("hung for {} s", milliseconds as f64 / 1e3),
+        })
+    }
 }
 
 /// An output's hashes, with time stamps, ids and the linker's version stamp masked.
@@ -46,15 +109,4 @@ pub struct Section {
     pub name: Text,
     pub size: u64,
     pub hash: String,
-}
-
-impl Ending {
-    /// Ends this process the same way.
-    pub fn imitate(self) -> ! {
-        std::process::exit(match self {
-            Self::Exit { code } => code,
-            Self::Signal { signal } => 128 + signal,
-            Self::Hang { .. } => 124,
-        })
-    }
 }

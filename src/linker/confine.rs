@@ -1,0 +1,18 @@
+//! What a confined linker may touch.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug)]
+pub struct Confinement {
+    /// Files and folders that it may read and run.
+    pub read: Vec<PathBuf>,
+    /// The one folder that it may write in. It may read there, and run nothing.
+    pub folder: PathBuf,
+}
+
+impl Confinement {
+    /// What this system lacks to enforce one. A job then runs with what there is.
+    pub fn gap() -> Option<&'static str> {
+        super::host::confinement_gap()
+    }
+}

@@ -1,0 +1,102 @@
+//! One run of a program.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::{Confinement, Ending, host};
+use crate::command::Invocation;
+
+pub type Environment = BTreeMap<OsString, OsString>;
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub program: OsString,
+    pub arg0: Option<OsString>,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// The whole environment.
+    pub env: Environment,
+    /// When it is up, the program is ended with all its children.
+    pub timeout: Option<Duration>,
+    pub streams: Streams,
+    pub confine: Option<Confinement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Streams {
+    /// Untouched, so there is no log.
+    Inherit,
+    /// As if untouched, and logged.
+    Tee,
+    /// As `Tee`, but stdout is the link's output and is left alone.
+    TeeStderr,
+    /// Logged only, with no stdin. Nothing that the program starts outlives it.
+    Quiet,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    /// Without colours. A very long one has lost its middle.
+    pub log: Vec<u8>,
+}
+
+impl Job {
+    pub fn new(invocation: &Invocation, streams: Streams) -> Self {
+        Self {
+            program: invocation.program.clone(),
+            arg0: None,
+            args: invocation.args.clone(),
+            cwd: invocation.cwd.clone(),
+            env: invocation.env.clone(),
+            timeout: None,
+            streams,
+            confine: None,
+        }
+    }
+
+    /// Blocks until the program ends. An error means that it could not start.
+    pub fn run(&self) -> io::Result<Finished> {
+        host::run(self)
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let found = which(&self.program, &self.cwd, &self.env);
+        let mut command = Command::new(found.as_deref().unwrap_or(self.program.as_ref()));
+        command.args(&self.args).env_clear().envs(&self.env);
+        // A folder that we are already in may be one that we could not enter by name.
+        if !self.cwd.as_os_str().is_empty()
+            && std::env::current_dir().ok().as_ref() != Some(&self.cwd)
+        {
+            command.current_dir(&self.cwd);
+        }
+        command
+    }
+}
+
+/// The folders of `PATH`, which Windows spells in any case.
+pub fn search_path(env: &Environment) -> Vec<PathBuf> {
+    let any_case = || {
+        env.iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
+    };
+    let path = env.get(OsStr::new("PATH"));
+    let path = path.or_else(|| any_case().filter(|_| cfg!(windows)).map(|(_, path)| path));
+    path.map_or_else(Vec::new, |path| std::env::split_paths(path).collect())
+}
+
+/// The file that a shell in `cwd` would run for `program`. Symlinks stay: linkers heed their names.
+pub fn which(program: &OsStr, cwd: &Path, env: &Environment) -> Option<PathBuf> {
+    if crate::text::bytes(program)
+        .iter()
+        .any(|&byte| std::path::is_separator(byte.into()))
+    {
+        return host::executable(cwd.join(program));
+    }
+    let mut folders = search_path(env).into_iter();
+    folders.find_map(|folder| host::executable(cwd.join(folder).join(program)))
+}

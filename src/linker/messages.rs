@@ -1,0 +1,213 @@
+//! Reading a linker's log.
+
+use bstr::{BString, ByteSlice};
+
+use crate::command::Kind;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Message {
+    pub headline: BString,
+    /// The lines that say where, such as lld's `>>> referenced by …`.
+    pub details: Vec<BString>,
+}
+
+const ERRORS: &[&str] = &["error: ", "fatal error: ", "fatal: "];
+const ASIDES: &[&str] = &[
+    "warning: ",
+    "Warning: ",
+    "note: ",
+    "NOTE: ",
+    "remark: ",
+    "info: ",
+];
+/// What makes a line an error even with no program's name before it.
+const MARKS: &[&str] = &[
+    ": error: ",
+    ": error LNK",
+    ": fatal error LNK",
+    ": undefined reference to ",
+    ": more undefined references to ",
+    ": multiple definition of ",
+    ": relocation truncated to fit",
+    ": additional relocation overflows",
+    ": dangerous relocation",
+    "' referenced in section `",
+    "internal error in ",
+    "LLVM ERROR: ",
+    ": Assertion `",
+];
+/// Parts of the names of linkers that label each error as one. GNU ld does not.
+const LABELLING: &[&str] = &["lld", "gold", "mold", "wild", "eld", "link"];
+
+/// The errors of any linker, in order, without the program's name.
+pub fn errors(log: &[u8]) -> Vec<Message> {
+    read(log, None)
+}
+
+/// As [`errors`], where the linker is known, so that its name does not matter.
+pub fn errors_of(kind: Kind, log: &[u8]) -> Vec<Message> {
+    read(log, Some(kind))
+}
+
+fn read(log: &[u8], kind: Option<Kind>) -> Vec<Message> {
+    let mut messages: Vec<Message> = Vec::new();
+    // Whether further lines belong to the last error.
+    let mut open = false;
+    // GNU ld names the function on a line of its own, before the error.
+    let mut place: Option<&[u8]> = None;
+    for line in log.lines().map(<[u8]>::trim_ascii_end) {
+        let (program, text) = split_program(line);
+        let labelled = ERRORS
+            .iter()
+            .find_map(|label| text.strip_prefix(label.as_bytes()));
+        let continues = line.starts_with(b">>>")
+            || line.first().is_some_and(u8::is_ascii_whitespace)
+            || text.ends_with(b": previous definition here");
+        if continues {
+            let last = messages.last_mut().filter(|_| open);
+            last.into_iter()
+                .for_each(|last| last.details.push(text.into()));
+            continue;
+        }
+        if labelled.is_none() && text.ends_with(b"':") && text.contains_str("n function `") {
+            place = Some(text);
+            continue;
+        }
+        let by_gnu_ld = program.is_some_and(|program| match kind {
+            Some(kind) => kind == Kind::Bfd,
+            None => !name_parts(program).any(is_labelling),
+        });
+        let marked = MARKS.iter().any(|mark| text.contains_str(mark));
+        open = labelled.is_some() || !is_aside(text) && (by_gnu_ld || marked || place.is_some());
+        let details = place.take().map(BString::from).into_iter().collect();
+        if open {
+            messages.push(Message {
+                headline: labelled.unwrap_or(text).into(),
+                details,
+            });
+        }
+    }
+    messages
+}
+
+/// The lines that are no warning or note, without the program's name: all that there is to go by
+/// when a link fails and [`errors`] finds none.
+pub fn plain_lines(log: &[u8]) -> Vec<Message> {
+    let lines = log.lines().map(|line| split_program(line.trim_ascii()).1);
+    let lines =
+        lines.filter(|text| !text.is_empty() && !is_aside(text) && !text.starts_with(b">>>"));
+    lines
+        .map(|text| Message {
+            headline: text.into(),
+            details: Vec::new(),
+        })
+        .collect()
+}
+
+/// Whether a label such as `warning:` starts the text, or follows a place in it.
+fn is_aside(text: &[u8]) -> bool {
+    let starts = text.find_iter(": ").map(|colon| colon + 2).chain([0]);
+    starts.map(|start| &text[start..]).any(|rest| {
+        rest.starts_with(b"warning LNK")
+            || ASIDES
+                .iter()
+                .any(|label| rest.starts_with(label.as_bytes()))
+    })
+}
+
+/// Takes `PROGRAM:` off the start of a line.
+fn split_program(line: &[u8]) -> (Option<&[u8]>, &[u8]) {
+    let drive = if matches!(line, [_, b':', b'/' | b'\\', ..]) {
+        2
+    } else {
+        0
+    };
+    let Some(colon) = line[drive..].find_byte(b':') else {
+        return (None, line);
+    };
+    let (path, rest) = (
+        &line[..drive + colon],
+        line[drive + colon + 1..].trim_ascii_start(),
+    );
+    let name = path
+        .rsplit(|byte| b"/\\".contains(byte))
+        .next()
+        .unwrap_or(path);
+    let labelled = ERRORS
+        .iter()
+        .chain(ASIDES)
+        .any(|label| rest.starts_with(label.as_bytes()));
+    let is_source = [
+        ".o", ".obj", ".a", ".c", ".cc", ".cpp", ".s", ".S", ".rs", ".ld",
+    ];
+    let is_source = is_source
+        .iter()
+        .any(|extension| name.ends_with_str(extension));
+    let is_linker = name_parts(name).any(|part| part == b"ld" || is_labelling(part));
+    let is_place = is_source || name.find_byteset("( ").is_some();
+    if !is_place
+        && (is_linker || labelled)
+        && !ASIDES
+            .iter()
+            .chain(ERRORS)
+            .any(|label| line.starts_with_str(label))
+    {
+        (Some(name), rest)
+    } else {
+        (None, line)
+    }
+}
+
+fn name_parts(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    name.split(|byte| !byte.is_ascii_alphabetic())
+}
+
+fn is_labelling(part: &[u8]) -> bool {
+    LABELLING.iter().any(|name| name.as_bytes() == part)
+}
+
+/// The top frames of LLVM's stack dump, below those of the crash handler and without addresses.
+/// A frame that has no function's name is left out.
+pub fn crash_frames(log: &[u8]) -> Vec<BString> {
+    const HANDLER: &[&str] = &[
+        "llvm::sys::",
+        "SignalHandler",
+        "CrashRecoverySignalHandler",
+        "_ZN4llvm3sys",
+        "__restore_rt",
+        "__pthread_kill",
+        "pthread_kill",
+        "raise",
+        "gsignal",
+        "abort",
+    ];
+    let dump = log.find("Stack dump").map_or(log, |start| &log[start..]);
+    let frames = dump.lines().filter_map(frame_function);
+    let frames = frames.skip_while(|frame| HANDLER.iter().any(|name| frame.starts_with_str(name)));
+    frames.take(5).map(BString::from).collect()
+}
+
+/// Reads `#3 0x7f f(int) (/lib/x.so+0x1)`, `#3 0x7f f(int) /src/x.cpp:1:2`, and without a
+/// symbolizer `3 x.so 0x7f f(int) + 12` or `/lib/x.so(_Z1fi+0x1)[0x7f]`.
+fn frame_function(line: &[u8]) -> Option<&[u8]> {
+    let line = line.trim_ascii();
+    let function = if let Some((place, _)) = line.rsplit_once_str(")[0x") {
+        place.rsplit_once_str("(")?.1.split_once_str("+")?.0
+    } else {
+        let number = line
+            .strip_prefix(b"#")
+            .unwrap_or(line)
+            .fields_with(|c| c.is_ascii_whitespace())
+            .next()?;
+        number.iter().all(u8::is_ascii_digit).then_some(())?;
+        let rest = line.split_once_str(" 0x")?.1;
+        let rest = &rest[rest.find_byte(b' ')?..];
+        let (function, place) = rest.rsplit_once_str(" ")?;
+        match place {
+            [b'(', .., b')'] if place.contains_str("+0x") => function,
+            [.., b'0'..=b'9'] => function.strip_suffix(b" +").unwrap_or(function),
+            _ => rest,
+        }
+    };
+    Some(function.trim_ascii()).filter(|function| !function.is_empty())
+}

@@ -1,0 +1,136 @@
+//! Asking a linker about itself.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use bstr::{BString, ByteSlice};
+
+use super::job::Environment;
+use super::{Job, Streams};
+use crate::command::{Kind, Link};
+use crate::text::{self, Text};
+
+/// A real linker answers in milliseconds.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Variables that add arguments, write archives or print more than was asked.
+const MEDDLING: &[&str] = &[
+    "LINK",
+    "_LINK_",
+    "LLD_REPRODUCE",
+    "MOLD_REPRO",
+    "link_repro",
+    "LD_DEBUG",
+];
+
+const NAMES: &[&str] = &["LLD", "GNU", "mold", "Linker"];
+
+/// The linker's own version line.
+pub fn version(link: &Link, env: &Environment) -> Option<Text> {
+    version_line(&ask(link, env, &version_args(link.kind)))
+}
+
+/// What the linker prints when it is given only `args`. Empty if it cannot start.
+pub fn ask(link: &Link, env: &Environment, args: &[BString]) -> Vec<u8> {
+    let mut job = question(link.program.clone(), &link.flavor, env, args);
+    job.cwd.clone_from(&link.cwd);
+    job.run().map(|finished| finished.log).unwrap_or_default()
+}
+
+pub(super) fn question(
+    program: OsString,
+    flavor: &[OsString],
+    env: &Environment,
+    args: &[BString],
+) -> Job {
+    let mut env = env.clone();
+    env.retain(|name, _| {
+        !MEDDLING
+            .iter()
+            .any(|meddling| name.eq_ignore_ascii_case(meddling))
+    });
+    // GNU linkers translate their answers.
+    env.insert("LC_ALL".into(), "C".into());
+    let args = args.iter().map(|arg| text::path(arg).into_owned().into());
+    Job {
+        program,
+        arg0: None,
+        args: flavor.iter().cloned().chain(args).collect(),
+        cwd: Default::default(),
+        env,
+        timeout: Some(PATIENCE),
+        streams: Streams::Quiet,
+        confine: None,
+    }
+}
+
+pub(super) fn version_args(kind: Kind) -> Vec<BString> {
+    match kind {
+        // It prints its banner whenever it starts.
+        Kind::MsvcLink => Vec::new(),
+        _ => vec!["--version".into()],
+    }
+}
+
+/// The first line that names a linker, else the first with a version number.
+pub(super) fn version_line(answer: &[u8]) -> Option<Text> {
+    let lines = || {
+        answer
+            .lines()
+            .map(<[u8]>::trim_ascii)
+            .filter(|line| !line.contains_str(": "))
+    };
+    let numbered = |line: &&[u8]| version_number(line).is_some();
+    let named = lines()
+        .filter(numbered)
+        .find(|line| NAMES.iter().any(|name| line.contains_str(name)));
+    named.or_else(|| lines().find(numbered)).map(Text::from)
+}
+
+/// The first dotted number outside brackets: `2.40` in `GNU ld (Debian 12.1) 2.40`.
+pub fn version_number(line: &[u8]) -> Option<Vec<u32>> {
+    let mut depth = 0usize;
+    line.fields_with(|c| c.is_ascii_whitespace())
+        .find_map(|word| {
+            depth += word.find_iter("(").count();
+            let outside = depth == 0;
+            depth = depth.saturating_sub(word.find_iter(")").count());
+            let word = word.strip_prefix(b"v").unwrap_or(word);
+            let digits = word
+                .split(|byte| !matches!(byte, b'0'..=b'9' | b'.'))
+                .next()?;
+            let parts = digits
+                .split_str(".")
+                .map_while(|part| part.to_str().ok()?.parse().ok());
+            Some(parts.collect::<Vec<_>>()).filter(|parts| outside && parts.len() > 1)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_numbers() {
+        for (line, number) in [
+            (
+                "Debian LLD 14.0.6 (compatible with GNU linkers)",
+                &[14, 0, 6][..],
+            ),
+            ("LLD 23.0.0git (https://example.com/llvm 1.2)", &[23, 0, 0]),
+            (
+                "GNU ld (Arm GNU Toolchain 13.2.rel1 (Build 13.7)) 2.41.0",
+                &[2, 41, 0],
+            ),
+            ("GNU gold (GNU Binutils for Debian 2.40) 1.16", &[1, 16]),
+            ("mold 1.10.1 (compatible with GNU ld)", &[1, 10, 1]),
+            (
+                "Microsoft (R) Incremental Linker Version 14.38.33130.0",
+                &[14, 38, 33130, 0],
+            ),
+        ] {
+            assert_eq!(version_number(line.as_bytes()).unwrap(), number, "{line}");
+        }
+        assert_eq!(version_number(b"lld is a generic driver."), None);
+    }
+}
