@@ -1,1 +1,47 @@
-//! LLVM's sample profiles.
+//! Reads, edits and writes LLVM's sample profiles, with no LLVM installed.
+//!
+//! A [`Profile`] is read from any [`Format`], which is told by its content, and written as text,
+//! binary or extbinary. There is no global state: all that LLVM keeps in statics, such as the
+//! mark for flow-sensitive discriminators, belongs to the profile.
+//!
+//! ```
+//! use linkrepro::profile::{Format, Profile, WriteOptions};
+//!
+//! let profile = Profile::read(b"main:30:1\n 1: 10 work:10\n 2: helper:20\n  1: 20\n")?;
+//! let hottest = profile.functions().next().unwrap();
+//! assert_eq!((hottest.name().as_bytes(), hottest.total()), (&b"main"[..], 30));
+//!
+//! let mut bytes = Vec::new();
+//! let lost = profile.write(&mut bytes, &WriteOptions::new(Format::ExtBinary))?;
+//! assert!(lost.is_empty());
+//! assert_eq!(Profile::read(&bytes)?, profile);
+//! # Ok::<(), linkrepro::profile::Error>(())
+//! ```
+//!
+//! # Limits
+//!
+//! Any bytes may be read: bad ones give an [`Error`], and no count in a file decides an allocation
+//! before it is checked against the file's size. Inlinees nest, and contexts run, at most 1,000
+//! deep. The compressed sections of a file expand to at most 32 MiB plus 100 times its size.
+
+mod builder;
+mod edit;
+mod error;
+mod layout;
+mod model;
+mod names;
+mod options;
+mod read;
+mod summary;
+mod view;
+mod write;
+
+pub use error::{Error, ErrorKind, Remark};
+pub use model::{Location, Profile};
+pub use names::{Name, guid};
+pub use options::{Format, Pass, ReadOptions, WriteOptions};
+pub use summary::{Cutoff, Summary};
+pub use view::{Body, Function, Line};
+
+/// The deepest nesting of inlinees, and the most frames in a context.
+const MAX_DEPTH: usize = 1000;

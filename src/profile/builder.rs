@@ -1,0 +1,240 @@
+//! Turns records in any order, with any repeats, into a [`Profile`].
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+
+use super::model::{Flags, Frame, Node, Origin, Profile, Record, SHOULD_BE_INLINED, Target};
+use super::names::{Id, Interner, Names, UNIQUE_SUFFIX};
+
+/// Takes records from a reader, a merge or a generator. A call needs a line at its location.
+#[derive(Default)]
+pub(super) struct Builder {
+    pub names: Interner,
+    pub flags: Flags,
+    pub symbols: Names,
+    pub origin: Origin,
+    pub adder: Adder,
+    pub functions: Vec<Record>,
+    index: HashTable<(usize, u64)>,
+    hasher: foldhash::fast::RandomState,
+}
+
+/// Adds up repeats, and notes where that goes wrong.
+#[derive(Default)]
+pub(super) struct Adder {
+    /// Whether repeats come from different files. LLVM then keeps the first one's attributes, and
+    /// leaves out a body with another checksum. Within a file the last word wins.
+    pub across_files: bool,
+    /// The function being added to, as an index into [`Builder::functions`].
+    current: usize,
+    /// The first function with a count that passed 64 bits, and now stands at the largest.
+    pub overflow: Option<usize>,
+    /// The name of each body that was left out for its checksum.
+    pub conflicts: Vec<Id>,
+}
+
+impl Builder {
+    /// The index of the function with this context.
+    pub fn find(&self, callers: &[Frame], name: Id) -> Option<usize> {
+        let hash = self.hasher.hash_one((callers, name));
+        let same = |&(slot, _): &(usize, u64)| {
+            let record = &self.functions[slot];
+            record.node.name == name && *record.callers == *callers
+        };
+        self.index.find(hash, same).map(|&(slot, _)| slot)
+    }
+
+    /// As [`Self::find`], and starts an empty function if there is none.
+    pub fn slot(&mut self, callers: &[Frame], name: Id) -> usize {
+        if let Some(slot) = self.find(callers, name) {
+            return slot;
+        }
+        let hash = self.hasher.hash_one((callers, name));
+        let slot = self.functions.len();
+        self.index.insert_unique(hash, (slot, hash), |e| e.1);
+        let mut record = Record::default();
+        (record.callers, record.node.name) = (callers.into(), name);
+        self.functions.push(record);
+        slot
+    }
+
+    /// Adds samples to a function. Its body is put in order by [`Self::add_up`].
+    pub fn add(&mut self, slot: usize, head: u64, mut node: Node) {
+        let record = &mut self.functions[slot];
+        self.adder.current = slot;
+        node.name = record.node.name;
+        let unused = Node {
+            name: node.name,
+            ..Node::default()
+        };
+        if record.node == unused {
+            record.node = node;
+        } else if !self.adder.absorb(&mut record.node, &mut node) {
+            return;
+        }
+        self.adder.add(&mut record.head, head);
+    }
+
+    /// Adds the functions of a profile, whose names have the given numbers here.
+    pub fn import(&mut self, functions: Vec<Record>, ids: &[Id]) {
+        for mut record in functions {
+            renumber(&mut record, ids);
+            let slot = self.slot(&record.callers, record.node.name);
+            self.add(slot, record.head, record.node);
+        }
+    }
+
+    /// Masks the discriminators in every body. Contexts keep theirs, as in LLVM.
+    pub fn mask(&mut self, mask: u32) {
+        for record in &mut self.functions {
+            record.node.visit_mut(&mut |node| {
+                node.site.discriminator &= mask;
+                for line in &mut node.lines {
+                    line.location.discriminator &= mask;
+                }
+                for target in node.calls.iter_mut().chain(&mut node.vtables) {
+                    target.location.discriminator &= mask;
+                }
+            });
+        }
+    }
+
+    /// Sorts every body and adds up its repeats. [`Self::finish`] needs this done.
+    pub fn add_up(&mut self) {
+        for (slot, record) in self.functions.iter_mut().enumerate() {
+            self.adder.current = slot;
+            self.adder.add_up(&mut record.node);
+        }
+    }
+
+    pub fn finish(self) -> Profile {
+        let mut profile = Profile {
+            names: self.names.names,
+            functions: self.functions,
+            flags: self.flags,
+            symbols: self.symbols,
+            origin: self.origin,
+        };
+        profile.tidy();
+        profile
+    }
+}
+
+impl Profile {
+    /// Drops unused names, and puts the rest and all that is sorted by them in order.
+    pub(super) fn tidy(&mut self) {
+        let mut used = vec![false; self.names.len()];
+        for record in &self.functions {
+            for frame in &record.callers {
+                used[frame.name as usize] = true;
+            }
+            record.node.visit(&mut |node| {
+                used[node.name as usize] = true;
+                for target in node.calls.iter().chain(&node.vtables) {
+                    used[target.name as usize] = true;
+                }
+                self.flags.pre_inlined |= node.attributes & SHOULD_BE_INLINED != 0;
+            });
+        }
+        let ids;
+        (self.names, ids) = self.names.compacted(&used);
+        if !ids.iter().copied().eq(0..ids.len() as Id) {
+            for record in &mut self.functions {
+                renumber(record, &ids);
+            }
+        }
+        if !self.names.hashed {
+            self.flags.unique_suffixes = self.names.mention(UNIQUE_SUFFIX);
+        }
+        self.functions.sort_unstable_by(|a, b| {
+            let hotter = b.node.total.cmp(&a.node.total);
+            hotter.then_with(|| a.frames().cmp(b.frames()))
+        });
+    }
+}
+
+/// Gives names new numbers, and keeps each body in order.
+fn renumber(record: &mut Record, ids: &[Id]) {
+    for frame in &mut record.callers {
+        frame.name = ids[frame.name as usize];
+    }
+    record.node.name = ids[record.node.name as usize];
+    record.node.visit_mut(&mut |node| {
+        for target in node.calls.iter_mut().chain(&mut node.vtables) {
+            target.name = ids[target.name as usize];
+        }
+        for inlinee in &mut node.inlinees {
+            inlinee.name = ids[inlinee.name as usize];
+        }
+        sort_by_name(node);
+    });
+}
+
+fn sort_by_name(node: &mut Node) {
+    for targets in [&mut node.calls, &mut node.vtables] {
+        targets.sort_unstable_by_key(|target| (target.location, target.name));
+    }
+    // Stable, because the order of repeats decides whose metadata stays.
+    let key = |inlinee: &Node| (inlinee.site, inlinee.name);
+    if !node.inlinees.is_sorted_by_key(key) {
+        node.inlinees.sort_by_key(key);
+    }
+}
+
+impl Adder {
+    fn add(&mut self, sum: &mut u64, count: u64) {
+        *sum = sum.checked_add(count).unwrap_or_else(|| {
+            self.overflow.get_or_insert(self.current);
+            u64::MAX
+        });
+    }
+
+    /// Moves the content of `other` to `node`, unless their checksums conflict.
+    pub fn absorb(&mut self, node: &mut Node, other: &mut Node) -> bool {
+        if self.across_files && node.checksum != 0 && node.checksum != other.checksum {
+            self.conflicts.push(node.name);
+            return false;
+        }
+        if other.checksum != 0 {
+            node.checksum = other.checksum;
+        }
+        if other.attributes != 0 && !self.across_files {
+            node.attributes = other.attributes;
+        }
+        self.add(&mut node.total, other.total);
+        node.lines.append(&mut other.lines);
+        node.calls.append(&mut other.calls);
+        node.vtables.append(&mut other.vtables);
+        node.inlinees.append(&mut other.inlinees);
+        true
+    }
+
+    pub fn add_up(&mut self, node: &mut Node) {
+        self.add_up_one(node);
+        for inlinee in &mut node.inlinees {
+            self.add_up(inlinee);
+        }
+    }
+
+    fn add_up_one(&mut self, node: &mut Node) {
+        node.lines.sort_unstable_by_key(|line| line.location);
+        sort_by_name(node);
+        node.lines.dedup_by(|next, kept| {
+            let same = next.location == kept.location;
+            same.then(|| self.add(&mut kept.count, next.count))
+                .is_some()
+        });
+        for targets in [&mut node.calls, &mut node.vtables] {
+            targets.dedup_by(|next: &mut Target, kept| {
+                let same = (next.location, next.name) == (kept.location, kept.name);
+                same.then(|| self.add(&mut kept.count, next.count))
+                    .is_some()
+            });
+        }
+        node.inlinees.dedup_by(|next, kept| {
+            let same = (next.site, next.name) == (kept.site, kept.name);
+            same.then(|| self.absorb(kept, next)).is_some()
+        });
+    }
+}

@@ -1,0 +1,60 @@
+//! The numbers that the readers and writers of the binary formats agree on.
+
+/// `SPROF42`, and a last byte for the format.
+const MAGIC: u64 = 0x5350_524f_4634_3200;
+pub const BINARY_MAGIC: u64 = MAGIC | 0xff;
+pub const COMPACT_MAGIC: u64 = MAGIC | 0x02;
+pub const EXTBINARY_MAGIC: u64 = MAGIC | 0x04;
+pub const VERSION: u64 = 103;
+
+/// The largest line offset that LLVM reads for a body line.
+pub const MAX_OFFSET: u32 = 0xffff;
+
+/// The types of extbinary's sections.
+pub mod section {
+    pub const SUMMARY: u64 = 1;
+    pub const NAMES: u64 = 2;
+    pub const SYMBOLS: u64 = 3;
+    pub const OFFSETS: u64 = 4;
+    pub const METADATA: u64 = 5;
+    pub const CONTEXTS: u64 = 6;
+    pub const FUNCTIONS: u64 = 32;
+
+    pub fn name(kind: u64) -> &'static str {
+        match kind {
+            SUMMARY => "summary section",
+            NAMES => "name table section",
+            SYMBOLS => "symbol list section",
+            OFFSETS => "function offset table section",
+            METADATA => "function metadata section",
+            CONTEXTS => "context table section",
+            FUNCTIONS => "function section",
+            _ => "section of an unknown type",
+        }
+    }
+}
+
+/// A section's flags. The high 32 bits mean something else in each type.
+pub mod flag {
+    pub const COMPRESSED: u64 = 1;
+    pub const NO_INLINEES: u64 = 2;
+
+    // The summary.
+    pub const PARTIAL: u64 = 1 << 32;
+    pub const CONTEXT_SENSITIVE: u64 = 2 << 32;
+    pub const FLOW_SENSITIVE: u64 = 4 << 32;
+    pub const PRE_INLINED: u64 = 0x10 << 32;
+    pub const VTABLES: u64 = 0x20 << 32;
+
+    // The name table.
+    pub const MD5: u64 = 1 << 32;
+    pub const FIXED_WIDTH: u64 = 2 << 32;
+    pub const UNIQUE_SUFFIXES: u64 = 4 << 32;
+
+    // The offset table.
+    pub const SORTED: u64 = 1 << 32;
+
+    // The metadata.
+    pub const CHECKSUMS: u64 = 1 << 32;
+    pub const ATTRIBUTES: u64 = 2 << 32;
+}

@@ -1,0 +1,205 @@
+//! How a profile is held. A line is an element of its body's vector, and a name is a number.
+//!
+//! Every [`Profile`] comes from a [`Builder`](super::builder::Builder), so these always hold:
+//! - names are in LLVM's order and all used, so comparing their numbers compares them;
+//! - a body's vectors are sorted by location, then name, with no repeats;
+//! - every call has a line at its location;
+//! - functions are distinct, and sorted by total descending, then by context.
+
+use std::fmt;
+
+use super::error::Remarks;
+use super::names::{Id, Names};
+use super::{Format, WriteOptions};
+
+/// The sample counts of a program's functions.
+///
+/// Two profiles are equal if they hold the same, whichever formats they were read from.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub(super) names: Names,
+    pub(super) functions: Vec<Record>,
+    pub(super) flags: Flags,
+    /// The functions that the profiled binary had, sampled or not.
+    pub(super) symbols: Names,
+    pub(super) origin: Origin,
+}
+
+impl PartialEq for Profile {
+    fn eq(&self, other: &Self) -> bool {
+        (self.flags, &self.names, &self.symbols) == (other.flags, &other.names, &other.symbols)
+            && self.functions == other.functions
+    }
+}
+
+impl Eq for Profile {}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Flags {
+    pub context_sensitive: bool,
+    pub probe_based: bool,
+    pub flow_sensitive: bool,
+    pub partial: bool,
+    pub pre_inlined: bool,
+    /// Whether names have `.__uniq.` suffixes, which MD5 names no longer show.
+    pub unique_suffixes: bool,
+}
+
+/// What belongs to the file, and not to its content.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Origin {
+    pub format: Format,
+    pub compressed: bool,
+    pub split: bool,
+    /// Whether a text profile had `!Flat` lines.
+    pub flat_marks: bool,
+    pub remarks: Remarks,
+}
+
+impl Origin {
+    pub fn write_options(&self) -> WriteOptions {
+        let format = match self.format {
+            Format::Compact | Format::Gcov => Format::ExtBinary,
+            writable => writable,
+        };
+        WriteOptions {
+            compress: self.compressed,
+            split: self.split,
+            ..WriteOptions::new(format)
+        }
+    }
+}
+
+/// A place in a function. It displays as `OFFSET` or `OFFSET.DISCRIMINATOR`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Location {
+    /// Lines from the function's start, or a probe's index in a probe-based profile.
+    pub offset: u32,
+    /// Tells apart the blocks of one line.
+    pub discriminator: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.discriminator {
+            0 => write!(f, "{}", self.offset),
+            discriminator => write!(f, "{}.{discriminator}", self.offset),
+        }
+    }
+}
+
+/// A function, and the place in it of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Frame {
+    pub name: Id,
+    pub location: Location,
+}
+
+/// A top-level function, in one context if the profile is context-sensitive.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Record {
+    /// Outermost first.
+    pub callers: Box<[Frame]>,
+    pub head: u64,
+    pub node: Node,
+}
+
+impl Record {
+    /// The callers, then the function itself at location 0. Contexts sort by this.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        let leaf = Frame {
+            name: self.node.name,
+            location: Location::default(),
+        };
+        self.callers.iter().copied().chain([leaf])
+    }
+}
+
+/// The body of a function or of an inlinee.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Node {
+    pub name: Id,
+    /// Where it is inlined. 0 at the top level.
+    pub site: Location,
+    pub total: u64,
+    pub checksum: u64,
+    pub attributes: u32,
+    pub lines: Vec<Sample>,
+    pub calls: Vec<Target>,
+    pub vtables: Vec<Target>,
+    pub inlinees: Vec<Node>,
+}
+
+/// Bits of [`Node::attributes`].
+pub(super) const SHOULD_BE_INLINED: u32 = 2;
+pub(super) const COPIED_INTO_BASE: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Sample {
+    pub location: Location,
+    pub count: u64,
+}
+
+/// How often a place called a function, or saw a vtable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Target {
+    pub location: Location,
+    pub name: Id,
+    pub count: u64,
+}
+
+impl Node {
+    /// Visits this body, then those of its inlinees at every depth.
+    pub fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Node)) {
+        each(self);
+        for inlinee in &self.inlinees {
+            inlinee.visit(each);
+        }
+    }
+
+    pub fn visit_mut(&mut self, each: &mut impl FnMut(&mut Node)) {
+        each(self);
+        for inlinee in &mut self.inlinees {
+            inlinee.visit_mut(each);
+        }
+    }
+
+    /// Whether this body, or that of an inlinee at any depth, passes a test.
+    pub fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
+        test(self) || self.inlinees.iter().any(|inlinee| inlinee.any(test))
+    }
+
+    /// Each line with its calls.
+    pub fn lines_with_calls(&self) -> impl ExactSizeIterator<Item = (Sample, &[Target])> {
+        let mut rest = &self.calls[..];
+        self.lines.iter().map(move |line| {
+            let here = rest.iter().take_while(|c| c.location == line.location);
+            let calls;
+            (calls, rest) = rest.split_at(here.count());
+            (*line, calls)
+        })
+    }
+
+    /// The vtables, in one slice for each location.
+    pub fn vtable_sites(&self) -> impl Iterator<Item = &[Target]> {
+        self.vtables.chunk_by(|a, b| a.location == b.location)
+    }
+}
+
+impl Profile {
+    pub(super) fn any_node(&self, test: impl Fn(&Node) -> bool) -> bool {
+        self.functions.iter().any(|record| record.node.any(&test))
+    }
+}
+
+/// Targets in the order in which LLVM lists them, by count descending and then by name.
+pub(super) fn hottest_first<'a>(targets: &'a [Target], room: &'a mut Vec<Target>) -> &'a [Target] {
+    if targets.len() < 2 {
+        return targets;
+    }
+    room.clear();
+    room.extend_from_slice(targets);
+    room.sort_by_key(|target| std::cmp::Reverse(target.count));
+    room
+}

@@ -1,0 +1,184 @@
+//! Names, each stored once and known elsewhere by a number.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::BuildHasher;
+
+use bstr::ByteSlice;
+use hashbrown::HashTable;
+use md5::{Digest, Md5};
+
+/// What `-funique-internal-linkage-names` puts in a name.
+pub(super) const UNIQUE_SUFFIX: &[u8] = b".__uniq.";
+
+/// The number by which LLVM knows a function: the first 8 bytes of its name's MD5.
+///
+/// ```
+/// assert_eq!(linkrepro::profile::guid(b"main"), 15822663052811949562);
+/// ```
+pub fn guid(name: &[u8]) -> u64 {
+    u128::from_le_bytes(Md5::digest(name).into()) as u64
+}
+
+/// The name of a function or a vtable. A profile with MD5 names has only its [`guid`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Name<'a> {
+    bytes: &'a [u8],
+    hashed: bool,
+}
+
+impl<'a> Name<'a> {
+    /// The symbol's name, or the GUID in decimal where that is all there is.
+    pub fn as_bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The name's [`guid`].
+    pub fn guid(self) -> u64 {
+        let stored = self.hashed.then(|| decimal(self.bytes)).flatten();
+        stored.unwrap_or_else(|| guid(self.bytes))
+    }
+}
+
+impl fmt::Debug for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self.bytes.as_bstr(), f)
+    }
+}
+
+/// Digits alone, as LLVM reads them: no sign and no spaces.
+pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
+    let step = |value: u64, byte: &u8| {
+        let digit = byte.is_ascii_digit().then(|| u64::from(byte - b'0'))?;
+        value.checked_mul(10)?.checked_add(digit)
+    };
+    digits.first()?;
+    digits.iter().try_fold(0, step)
+}
+
+/// A position in [`Names`].
+pub(super) type Id = u32;
+
+/// A list of names in one allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Names {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// Whether every name is a GUID in decimal.
+    pub hashed: bool,
+}
+
+impl Names {
+    /// Sorted, and without repeats.
+    pub fn sorted<'a>(names: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut names: Vec<_> = names.collect();
+        names.sort();
+        names.dedup();
+        let mut sorted = Self::default();
+        for name in names {
+            sorted.push(name);
+        }
+        sorted
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn bytes(&self, id: Id) -> &[u8] {
+        let id = id as usize;
+        let start = id.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.bytes[start..self.ends[id]]
+    }
+
+    pub fn get(&self, id: Id) -> Name<'_> {
+        Name {
+            bytes: self.bytes(id),
+            hashed: self.hashed,
+        }
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Name<'_>> {
+        (0..self.len() as Id).map(|id| self.get(id))
+    }
+
+    /// Whether some name has `text` in it.
+    pub fn mention(&self, text: &[u8]) -> bool {
+        let finder = memchr::memmem::Finder::new(text);
+        self.iter().any(|name| finder.find(name.bytes).is_some())
+    }
+
+    fn push(&mut self, name: &[u8]) -> Id {
+        self.bytes.extend_from_slice(name);
+        self.ends.push(self.bytes.len());
+        (self.ends.len() - 1) as Id
+    }
+
+    /// LLVM's order: names by their bytes, GUIDs by their value.
+    fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        match self.hashed {
+            true => (a.len(), a).cmp(&(b.len(), b)),
+            false => a.cmp(b),
+        }
+    }
+
+    /// The names that are `used`, in order, and the new position of each.
+    pub fn compacted(&self, used: &[bool]) -> (Self, Vec<Id>) {
+        let kept = (0..self.len() as Id).filter(|id| used[*id as usize]);
+        let mut kept: Vec<_> = kept.map(|id| (self.bytes(id), id)).collect();
+        kept.sort_by(|a, b| self.compare(a.0, b.0));
+        let mut names = Self {
+            bytes: Vec::with_capacity(kept.iter().map(|(name, _)| name.len()).sum()),
+            ends: Vec::with_capacity(kept.len()),
+            hashed: self.hashed,
+        };
+        let mut positions = vec![0; self.len()];
+        for (name, id) in kept {
+            positions[id as usize] = names.push(name);
+        }
+        (names, positions)
+    }
+}
+
+/// [`Names`] that grow, and give one name the same number each time.
+#[derive(Default)]
+pub(super) struct Interner {
+    pub names: Names,
+    /// With 32 bits of each name's hash, so that growing reads no names.
+    table: HashTable<(Id, u32)>,
+    hasher: foldhash::fast::RandomState,
+}
+
+impl Interner {
+    /// Takes a name as it is stored.
+    pub fn intern(&mut self, name: &[u8]) -> Id {
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let hash = self.hasher.hash_one(name) as u32;
+        let same = |&(id, other): &(Id, u32)| other == hash && self.names.bytes(id) == name;
+        if let Some(&(id, _)) = self.table.find(spread(hash), same) {
+            return id;
+        }
+        let id = self.names.push(name);
+        let table = &mut self.table;
+        table.insert_unique(spread(hash), (id, hash), |entry| spread(entry.1));
+        id
+    }
+
+    pub fn intern_guid(&mut self, guid: u64) -> Id {
+        self.intern(itoa::Buffer::new().format(guid).as_bytes())
+    }
+
+    /// Takes a name from another list, and hashes it if this one is hashed.
+    pub fn adopt(&mut self, name: Name<'_>) -> Id {
+        match self.names.hashed && !name.hashed {
+            true => self.intern_guid(name.guid()),
+            false => self.intern(name.bytes),
+        }
+    }
+
+    /// Takes a symbol's name, and hashes it if this list is hashed.
+    pub fn adopt_symbol(&mut self, bytes: &[u8]) -> Id {
+        let hashed = false;
+        self.adopt(Name { bytes, hashed })
+    }
+}

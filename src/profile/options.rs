@@ -1,0 +1,98 @@
+//! Formats, and the choices in reading and writing them.
+
+use std::fmt;
+
+/// An encoding of sample profiles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Lines of text.
+    #[default]
+    Text,
+    /// The plain binary format, which holds no flags, contexts or checksums.
+    Binary,
+    /// The extensible binary format, which holds everything.
+    ExtBinary,
+    /// The compact binary format of LLVM 16 and older. It is only read.
+    Compact,
+    /// GCC's AutoFDO format. It is only read.
+    Gcov,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Text => "text",
+            Self::Binary => "binary",
+            Self::ExtBinary => "extbinary",
+            Self::Compact => "compact",
+            Self::Gcov => "gcov",
+        })
+    }
+}
+
+/// The compiler pass up to which the bits of a flow-sensitive discriminator are kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pass {
+    /// The low 8 bits.
+    Base,
+    /// The low 14 bits.
+    Pass1,
+    /// The low 20 bits.
+    Pass2,
+    /// The low 26 bits.
+    Pass3,
+    /// All bits.
+    #[default]
+    Last,
+}
+
+impl Pass {
+    pub(super) fn mask(self) -> u32 {
+        match self {
+            Self::Base => 0xff,
+            Self::Pass1 => 0x3fff,
+            Self::Pass2 => 0xf_ffff,
+            Self::Pass3 => 0x3ff_ffff,
+            Self::Last => u32::MAX,
+        }
+    }
+}
+
+/// Choices for [`Profile::read_with`](super::Profile::read_with).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// Marks a text, binary or compact profile as having flow-sensitive discriminators.
+    /// An extbinary profile says so itself.
+    pub flow_sensitive: bool,
+    /// Masks the discriminators of a flow-sensitive profile, and adds up the lines that collide.
+    pub pass: Pass,
+}
+
+/// Choices for [`Profile::write`](super::Profile::write). All but the format are extbinary's alone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// Text, binary or extbinary.
+    pub format: Format,
+    /// Compresses every section.
+    pub compress: bool,
+    /// Writes each name as its [`guid`](super::guid). Names that came so stay so anyway.
+    pub md5: bool,
+    /// Puts the functions without inlinees in a section of their own, which ThinLTO links skip.
+    pub split: bool,
+}
+
+impl WriteOptions {
+    /// A format, with every choice off.
+    pub fn new(format: Format) -> Self {
+        Self {
+            format,
+            compress: false,
+            md5: false,
+            split: false,
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! The binary and compact formats, and the parts that extbinary shares with them.
+
+use super::cursor::Cursor;
+use crate::profile::builder::Builder;
+use crate::profile::error::{Error, ErrorKind, Result};
+use crate::profile::layout::{MAX_OFFSET, VERSION};
+use crate::profile::model::{Node, Sample, Target};
+use crate::profile::names::Id;
+use crate::profile::summary::CUTOFFS;
+use crate::profile::{Location, MAX_DEPTH};
+
+pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
+    let mut cursor = start(bytes)?;
+    cursor.part = "summary";
+    let stated = summary(&mut cursor, builder)?;
+    cursor.part = "name table";
+    let names = names(&mut cursor, Spelling::Strings, builder)?;
+    cursor.part = "functions";
+    while !cursor.is_empty() {
+        function(&mut cursor, &names, builder)?;
+    }
+    // Nothing else marks the end of this format.
+    let found = builder.functions.len() as u64;
+    if found < stated {
+        let message = format_args!(
+            "the file ends after {found} of its {stated} functions: it is cut short, \
+             so copy or write it again"
+        );
+        builder.origin.remarks.misread(cursor.place(), message);
+    }
+    Ok(())
+}
+
+pub fn read_compact(bytes: &[u8], builder: &mut Builder) -> Result<()> {
+    let mut cursor = start(bytes)?;
+    cursor.part = "summary";
+    summary(&mut cursor, builder)?;
+    cursor.part = "name table";
+    let names = names(&mut cursor, Spelling::Guids, builder)?;
+    let table = cursor.u64()?;
+    cursor.part = "functions";
+    while (cursor.position() as u64) < table {
+        function(&mut cursor, &names, builder)?;
+    }
+    cursor.part = "function offset table";
+    if cursor.position() as u64 != table {
+        return Err(cursor.malformed(format_args!("the table should be at offset {table}")));
+    }
+    for _ in 0..cursor.count(2)? {
+        name(&mut cursor, &names)?;
+        cursor.number()?;
+    }
+    Ok(())
+}
+
+/// Reads the magic number, which is known to be right, and the version.
+pub fn start(bytes: &[u8]) -> Result<Cursor<'_>> {
+    let mut cursor = Cursor::file(bytes);
+    cursor.number()?;
+    let place = cursor.place();
+    match cursor.number()? {
+        VERSION => Ok(cursor),
+        version => Err(Error::new(
+            ErrorKind::Malformed,
+            place,
+            format!(
+                "the format's version is {version}, and LLVM 22 reads only {VERSION}: \
+                 the file is damaged, or from a newer LLVM"
+            ),
+        )),
+    }
+}
+
+/// Reads a summary, and returns the number of functions that it states. The rest is computed
+/// again when it is needed.
+pub fn summary(cursor: &mut Cursor, builder: &mut Builder) -> Result<u64> {
+    let place = cursor.place();
+    for _ in 0..4 {
+        cursor.number()?;
+    }
+    let functions = cursor.number()?;
+    let mut highest = None;
+    for _ in 0..cursor.count(3)? {
+        highest = highest.max(Some(cursor.number()?));
+        cursor.number()?;
+        cursor.number()?;
+    }
+    if highest < CUTOFFS.last().map(|last| u64::from(*last)) {
+        let message = "the summary lacks the cutoffs from which LLVM tells hot code from cold: \
+            converting the profile writes a new one";
+        builder.origin.remarks.misread(place, message);
+    }
+    Ok(functions)
+}
+
+/// How a name table is written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spelling {
+    Strings,
+    Guids,
+    FixedGuids,
+}
+
+pub fn names(cursor: &mut Cursor, spelling: Spelling, builder: &mut Builder) -> Result<Vec<Id>> {
+    let (names, hashed) = (&mut builder.names, spelling != Spelling::Strings);
+    if names.names.len() > 0 && names.names.hashed != hashed {
+        return Err(cursor.malformed("one name table has MD5 names and another has not"));
+    }
+    names.names.hashed = hashed;
+    let count = cursor.count(1)?;
+    let one = |_| match spelling {
+        Spelling::Strings => Ok(names.intern(cursor.string()?)),
+        Spelling::Guids => Ok(names.intern_guid(cursor.number()?)),
+        Spelling::FixedGuids => Ok(names.intern_guid(cursor.u64()?)),
+    };
+    (0..count).map(one).collect()
+}
+
+#[inline]
+pub fn name(cursor: &mut Cursor, names: &[Id]) -> Result<Id> {
+    let index = cursor.number()?;
+    cursor.pick(names, index, "name").copied()
+}
+
+#[inline]
+pub fn location(cursor: &mut Cursor) -> Result<Location> {
+    Ok(Location {
+        offset: cursor.small_number("line offset")?,
+        discriminator: cursor.small_number("discriminator")?,
+    })
+}
+
+/// The location of a line or of vtable counts, whose offset LLVM checks.
+#[inline]
+fn line_location(cursor: &mut Cursor) -> Result<Location> {
+    let location = location(cursor)?;
+    match location.offset {
+        ..=MAX_OFFSET => Ok(location),
+        offset => Err(cursor.malformed(format_args!("line offset {offset} is above {MAX_OFFSET}"))),
+    }
+}
+
+fn function(cursor: &mut Cursor, names: &[Id], builder: &mut Builder) -> Result<()> {
+    let head = cursor.number()?;
+    let slot = builder.slot(&[], name(cursor, names)?);
+    let node = Bodies::new(names, false).read(cursor)?;
+    builder.add(slot, head, node);
+    Ok(())
+}
+
+/// Reads the bodies of functions.
+pub struct Bodies<'a> {
+    names: &'a [Id],
+    has_vtables: bool,
+    /// Room to gather in, so that each body's vectors are allocated once and exactly.
+    calls: Vec<Target>,
+    inlinees: Vec<Node>,
+}
+
+impl<'a> Bodies<'a> {
+    pub fn new(names: &'a [Id], has_vtables: bool) -> Self {
+        Self {
+            names,
+            has_vtables,
+            calls: Vec::new(),
+            inlinees: Vec::new(),
+        }
+    }
+
+    pub fn read(&mut self, cursor: &mut Cursor) -> Result<Node> {
+        let mut node = Node::default();
+        self.fill(cursor, &mut node, 0)?;
+        Ok(node)
+    }
+
+    fn fill(&mut self, cursor: &mut Cursor, node: &mut Node, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(Error::too_deep(cursor.place()));
+        }
+        self.lines(cursor, node)?;
+        let first = self.inlinees.len();
+        for _ in 0..cursor.count(6)? {
+            let mut inlinee = self.inlinee(cursor)?;
+            self.fill(cursor, &mut inlinee, depth + 1)?;
+            self.inlinees.push(inlinee);
+        }
+        node.inlinees = self.inlinees.drain(first..).collect();
+        self.vtables(cursor, node)
+    }
+
+    fn inlinee(&self, cursor: &mut Cursor) -> Result<Node> {
+        Ok(Node {
+            site: location(cursor)?,
+            name: name(cursor, self.names)?,
+            ..Node::default()
+        })
+    }
+
+    fn lines(&mut self, cursor: &mut Cursor, node: &mut Node) -> Result<()> {
+        node.total = cursor.number()?;
+        let lines = cursor.count(4)?;
+        node.lines.reserve_exact(lines);
+        self.calls.clear();
+        for _ in 0..lines {
+            let (location, count) = (line_location(cursor)?, cursor.number()?);
+            node.lines.push(Sample { location, count });
+            targets(cursor, self.names, location, &mut self.calls)?;
+        }
+        node.calls = self.calls.clone();
+        Ok(())
+    }
+
+    fn vtables(&self, cursor: &mut Cursor, node: &mut Node) -> Result<()> {
+        if self.has_vtables {
+            for _ in 0..cursor.count(3)? {
+                let location = line_location(cursor)?;
+                targets(cursor, self.names, location, &mut node.vtables)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn targets(cursor: &mut Cursor, names: &[Id], at: Location, into: &mut Vec<Target>) -> Result<()> {
+    for _ in 0..cursor.count(2)? {
+        into.push(Target {
+            location: at,
+            name: name(cursor, names)?,
+            count: cursor.number()?,
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Extbinary's checksums and attributes, which are stored apart from the bodies.
+
+use super::binary;
+use super::cursor::Cursor;
+use crate::profile::error::{Error, Result};
+use crate::profile::model::Node;
+use crate::profile::names::Id;
+use crate::profile::{Location, MAX_DEPTH};
+
+/// What a metadata section holds.
+pub struct Metadata<'a> {
+    pub names: &'a [Id],
+    pub checksums: bool,
+    pub attributes: bool,
+    pub inlinees: bool,
+}
+
+impl Metadata<'_> {
+    /// Reads one body's metadata, and drops it if the profile has no such body.
+    pub fn read(
+        &self,
+        cursor: &mut Cursor,
+        mut node: Option<&mut Node>,
+        depth: usize,
+    ) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(Error::too_deep(cursor.place()));
+        }
+        self.own(cursor, node.as_deref_mut())?;
+        for _ in 0..if self.inlinees { cursor.count(4)? } else { 0 } {
+            let key = (binary::location(cursor)?, binary::name(cursor, self.names)?);
+            let inlinee = node.as_deref_mut().and_then(|node| inlinee(node, key));
+            self.read(cursor, inlinee, depth + 1)?;
+        }
+        Ok(())
+    }
+
+    fn own(&self, cursor: &mut Cursor, node: Option<&mut Node>) -> Result<()> {
+        let mut nowhere = Node::default();
+        let node = node.unwrap_or(&mut nowhere);
+        if self.checksums {
+            node.checksum = cursor.number()?;
+        }
+        if self.attributes {
+            node.attributes = cursor.small_number("the attribute word")?;
+        }
+        Ok(())
+    }
+}
+
+fn inlinee(node: &mut Node, key: (Location, Id)) -> Option<&mut Node> {
+    let inlinees = &mut node.inlinees;
+    let index = inlinees.binary_search_by_key(&key, |inlinee| (inlinee.site, inlinee.name));
+    inlinees.get_mut(index.ok()?)
+}

@@ -1,0 +1,92 @@
+//! One reader for each format. Each fills a [`Builder`].
+
+mod binary;
+mod cursor;
+mod extbinary;
+mod gcov;
+mod metadata;
+mod sections;
+mod sniff;
+mod text;
+mod text_check;
+mod text_line;
+
+use super::builder::Builder;
+use super::error::{Error, ErrorKind, Place, Quoted, Result};
+use super::{Format, Pass, Profile, ReadOptions};
+
+impl Profile {
+    /// Reads a profile in any [`Format`].
+    ///
+    /// # Errors
+    ///
+    /// If LLVM would reject the bytes, if they are cut short or start with a byte order mark, or
+    /// if they pass a [limit](super#limits). What LLVM would accept and get wrong is among the
+    /// [`remarks`](Self::remarks).
+    pub fn read(bytes: &[u8]) -> Result<Self> {
+        Self::read_with(bytes, &ReadOptions::default())
+    }
+
+    /// As [`read`](Self::read), with choices about flow-sensitive discriminators.
+    ///
+    /// ```
+    /// use linkrepro::profile::{Pass, Profile, ReadOptions};
+    ///
+    /// let mut options = ReadOptions::default();
+    /// options.flow_sensitive = true;
+    /// options.pass = Pass::Base;
+    /// let profile = Profile::read_with(b"f:30:1\n 4.1: 10\n 4.257: 20\n", &options)?;
+    /// let body = profile.functions().next().unwrap().body();
+    /// assert_eq!(body.lines().map(|line| line.count()).collect::<Vec<_>>(), [30]);
+    /// # Ok::<(), linkrepro::profile::Error>(())
+    /// ```
+    pub fn read_with(bytes: &[u8], options: &ReadOptions) -> Result<Self> {
+        let format = sniff::format(bytes)?;
+        let mut builder = Builder::default();
+        builder.origin.format = format;
+        let mut header_lines = Vec::new();
+        match format {
+            Format::Text => header_lines = text::read(bytes, &mut builder)?,
+            Format::Binary => binary::read(bytes, &mut builder)?,
+            Format::Compact => binary::read_compact(bytes, &mut builder)?,
+            Format::ExtBinary => extbinary::read(bytes, &mut builder)?,
+            Format::Gcov => gcov::read(bytes, &mut builder)?,
+        }
+        apply(options, &mut builder);
+        builder.add_up();
+        if let Some(slot) = builder.adder.overflow {
+            let name = Quoted(builder.names.names.bytes(builder.functions[slot].node.name));
+            let message = format!("repeated counts of {name} overflow 64 bits when added up");
+            // LLVM minds this in text alone.
+            match header_lines.get(slot) {
+                Some(&line) => {
+                    return Err(Error::new(ErrorKind::Malformed, Place::Line(line), message));
+                }
+                None => builder.origin.remarks.doubt(Place::Nowhere, message),
+            }
+        }
+        Ok(builder.finish())
+    }
+}
+
+fn apply(options: &ReadOptions, builder: &mut Builder) {
+    let format = builder.origin.format;
+    if matches!(format, Format::Text | Format::Binary | Format::Compact) {
+        builder.flags.flow_sensitive = options.flow_sensitive;
+    }
+    let remarks = &mut builder.origin.remarks;
+    if builder.flags.flow_sensitive {
+        if options.pass != Pass::Last {
+            builder.mask(options.pass.mask());
+        }
+    } else if options.flow_sensitive {
+        let message = format_args!(
+            "this {format} profile is not flow-sensitive, and only a text, binary or compact one \
+             can be marked so: convert it to text first"
+        );
+        remarks.doubt(Place::Nowhere, message);
+    } else if options.pass != Pass::Last {
+        let message = "no discriminator is masked: the profile is not marked as flow-sensitive";
+        remarks.doubt(Place::Nowhere, message);
+    }
+}

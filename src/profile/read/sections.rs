@@ -1,0 +1,112 @@
+//! Extbinary's container: the table of sections, and their compression.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use super::binary;
+use super::cursor::{Cursor, Extent};
+use crate::profile::error::{Error, ErrorKind, Place, Result};
+use crate::profile::layout::{flag, section};
+
+/// A file's sections may expand to this, plus [`EXPANSION`] times its size. Real ones expand
+/// about three times.
+const FREE_EXPANSION: u64 = 32 << 20;
+const EXPANSION: u64 = 100;
+
+pub struct Section<'a> {
+    pub kind: u64,
+    flags: u64,
+    position: usize,
+    stored: &'a [u8],
+}
+
+/// The sections that are not empty, in the table's order, which is the order that LLVM reads in.
+pub fn table(bytes: &[u8]) -> Result<Vec<Section<'_>>> {
+    let mut cursor = binary::start(bytes)?;
+    cursor.part = "section table";
+    let count = cursor.u64()?;
+    let (mut sections, mut covered) = (Vec::new(), 0);
+    for _ in 0..cursor.room_for(count, 32)? {
+        let (kind, flags) = (cursor.u64()?, cursor.u64()?);
+        let (position, size) = (cursor.u64()?, cursor.u64()?);
+        if size == 0 {
+            continue;
+        }
+        let (end, length) = (position.saturating_add(size), bytes.len());
+        let position = usize::try_from(position).unwrap_or(usize::MAX);
+        if end > length as u64 {
+            let message = format!(
+                "the section runs to offset {end}, but the file is cut short at {length} bytes: \
+                 copy or write it again"
+            );
+            let place = Place::Offset(section::name(kind), position);
+            return Err(Error::new(ErrorKind::Truncated, place, message));
+        }
+        // Otherwise a small file could have the same bytes read without end.
+        covered += size;
+        if covered > length as u64 {
+            return Err(cursor.malformed("sections overlap"));
+        }
+        sections.push(Section {
+            kind,
+            flags,
+            position,
+            stored: &bytes[position..end as usize],
+        });
+    }
+    Ok(sections)
+}
+
+/// How many more bytes the sections of a file may expand to.
+pub struct Allowance(u64);
+
+impl Allowance {
+    pub fn of(file: &[u8]) -> Self {
+        Self(FREE_EXPANSION + EXPANSION * file.len() as u64)
+    }
+}
+
+impl<'a> Section<'a> {
+    pub fn has(&self, flag: u64) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub fn place(&self) -> Place {
+        Place::Offset(section::name(self.kind), self.position)
+    }
+
+    /// A cursor over what [`Self::content`] returned.
+    pub fn cursor<'c>(&self, content: &'c [u8]) -> Cursor<'c> {
+        let name = section::name(self.kind);
+        match self.has(flag::COMPRESSED) {
+            true => Cursor::new(content, 0, name, Extent::ExpandedSection),
+            false => Cursor::new(content, self.position, name, Extent::Section),
+        }
+    }
+
+    pub fn content(&self, allowance: &mut Allowance) -> Result<Cow<'a, [u8]>> {
+        if !self.has(flag::COMPRESSED) {
+            return Ok(self.stored.into());
+        }
+        let name = section::name(self.kind);
+        let mut cursor = Cursor::new(self.stored, self.position, name, Extent::Section);
+        let (size, packed_size) = (cursor.number()?, cursor.number()?);
+        allowance.0 = allowance.0.checked_sub(size).ok_or_else(|| {
+            let message = format!(
+                "the section claims to expand to {size} bytes, and the limit for all sections is \
+                 {} MiB plus {EXPANSION} times the file's size",
+                FREE_EXPANSION >> 20
+            );
+            Error::new(ErrorKind::Limit, self.place(), message)
+        })?;
+        let damaged = cursor.malformed(format_args!(
+            "the zlib data does not expand to the {size} bytes that it should"
+        ));
+        let decoder = flate2::bufread::ZlibDecoder::new(cursor.take(packed_size)?);
+        let mut content = Vec::new();
+        match decoder.take(size + 1).read_to_end(&mut content) {
+            Ok(found) if found as u64 == size => Ok(content.into()),
+            _ => Err(damaged),
+        }
+    }
+}

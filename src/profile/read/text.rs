@@ -1,0 +1,287 @@
+//! The text format: how lines nest into functions.
+
+use bstr::ByteSlice;
+
+use super::text_line::{self, Item};
+use super::{sniff, text_check};
+use crate::profile::builder::Builder;
+use crate::profile::error::{Error, ErrorKind, Place, Quoted, Result};
+use crate::profile::model::{Frame, Node, Sample, Target};
+use crate::profile::names::Id;
+use crate::profile::{Location, MAX_DEPTH};
+
+/// Returns the line of each function's last header.
+pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<Vec<usize>> {
+    let (text, ignored) = bytes.split_at(memchr::memchr(0, bytes).unwrap_or(bytes.len()));
+    let mut reader = Reader::default();
+    for (index, line) in text.lines().enumerate() {
+        reader.number = index + 1;
+        if matches!(line, [] | [b'#', ..]) {
+            continue;
+        }
+        let is_first = reader.open.is_empty();
+        if let Err(fault) = reader.line(line, builder) {
+            let is_cut = !text.ends_with(b"\n") && text.lines().nth(index + 1).is_none();
+            let mistake = is_first.then(|| sniff::mistake(bytes, line)).flatten();
+            return Err(mistake.unwrap_or_else(|| fault.explain(reader.place(), line, is_cut)));
+        }
+    }
+    if reader.open.is_empty() {
+        let message = "the file is empty but for comments and blank lines";
+        let empty = || Error::new(ErrorKind::Empty, Place::Nowhere, message);
+        return Err(sniff::mistake(bytes, b"").unwrap_or_else(empty));
+    }
+    reader.close(0, builder);
+    text_check::end(text, ignored, reader.number, reader.function.0, builder);
+    text_check::kinds(reader.plain_header, reader.inner_checksum, builder);
+    Ok(reader.header_lines)
+}
+
+type Step<T = ()> = std::result::Result<T, Fault>;
+
+enum Fault {
+    Grammar(&'static str),
+    TooDeep,
+}
+
+impl From<&'static str> for Fault {
+    fn from(expected: &'static str) -> Self {
+        Self::Grammar(expected)
+    }
+}
+
+impl Fault {
+    fn explain(self, place: Place, line: &[u8], is_cut: bool) -> Error {
+        let Self::Grammar(expected) = self else {
+            return Error::too_deep(place);
+        };
+        let mut message = format!("{expected}, found {}", Quoted(line));
+        let mut kind = ErrorKind::Malformed;
+        if let Some(hint) = text_line::hint(line).filter(|_| !(is_cut && line.ends_with(b" "))) {
+            message = format!("{message}: {hint}");
+        } else if is_cut {
+            message += ": the file ends here, so it is probably cut short";
+            kind = ErrorKind::Truncated;
+        }
+        Error::new(kind, place, message)
+    }
+}
+
+/// A body whose lines are still coming, and where they start in the reader's stacks.
+struct Open {
+    node: Node,
+    lines: usize,
+    calls: usize,
+    inlinees: usize,
+}
+
+#[derive(Default)]
+struct Reader {
+    number: usize,
+    /// The function, then the inlinees within it.
+    open: Vec<Open>,
+    /// The open function's index in the builder, and its head count.
+    function: (usize, u64),
+    /// The content of all open bodies, so that each body's vectors are allocated once and exactly.
+    lines: Vec<Sample>,
+    calls: Vec<Target>,
+    inlinees: Vec<Node>,
+    /// The indent at which metadata has ended a body, or 0.
+    metadata_depth: usize,
+    header_lines: Vec<usize>,
+    /// The first header without a context, and the first checksum of an inlinee.
+    plain_header: Option<usize>,
+    inner_checksum: Option<usize>,
+    has_deep_indent: bool,
+}
+
+impl Reader {
+    fn place(&self) -> Place {
+        Place::Line(self.number)
+    }
+
+    fn line(&mut self, line: &[u8], builder: &mut Builder) -> Step {
+        let text = text_line::without_spaces(line);
+        let depth = line.len() - text.len();
+        if depth == 0 {
+            return self.header(line, builder);
+        }
+        if self.open.is_empty() {
+            return Err("expected a function's header, with no indent, before all else".into());
+        }
+        if matches!(text, [] | [b'#', ..]) {
+            return Ok(());
+        }
+        let (item, is_misspaced) = text_line::item(text)?;
+        let is_metadata = text.starts_with(b"!");
+        if is_metadata {
+            self.metadata_depth = depth;
+        } else if depth == self.metadata_depth {
+            return Err("expected nothing but metadata after a function's metadata".into());
+        }
+        self.close(depth, builder);
+        let (place, remarks) = (self.place(), &mut builder.origin.remarks);
+        if is_misspaced {
+            let line = Quoted(line);
+            let message = format_args!("LLVM misreads {line}: put one space after the first colon");
+            remarks.misread(place, message);
+        }
+        if depth > self.open.len() && !std::mem::replace(&mut self.has_deep_indent, true) {
+            let message = "the indent is more than one space a level, so LLVM may give lines to \
+                the wrong inlinee";
+            remarks.doubt(place, message);
+        }
+        self.item(item, depth, builder)
+    }
+
+    fn item(&mut self, item: Item, depth: usize, builder: &mut Builder) -> Step {
+        let innermost = self.open.len() - 1;
+        let node = &mut self.open[innermost].node;
+        if matches!(item, Item::Checksum(_) | Item::Flat)
+            && std::mem::take(&mut node.attributes) != 0
+        {
+            let message =
+                "this line makes LLVM forget the attributes above it: put !Attributes last";
+            builder
+                .origin
+                .remarks
+                .misread(Place::Line(self.number), message);
+        }
+        match item {
+            Item::Samples(location, count, calls) => {
+                self.lines.push(Sample { location, count });
+                if let Some(list) = calls {
+                    targets(list, location, builder, &mut self.calls)?;
+                }
+            }
+            Item::Vtables(location, list) => {
+                let list = list.trim_end_with(|c| c == ' ');
+                if !list.is_empty() && targets(list, location, builder, &mut node.vtables)? {
+                    return Err("expected each vtable only once".into());
+                }
+            }
+            Item::Inlinee(..) if innermost >= MAX_DEPTH => return Err(Fault::TooDeep),
+            Item::Inlinee(site, name, total) => self.start(builder.names.intern(name), site, total),
+            Item::Checksum(0) => {}
+            Item::Checksum(checksum) => {
+                node.checksum = checksum;
+                if depth == 1 {
+                    builder.flags.probe_based = true;
+                } else {
+                    self.inner_checksum.get_or_insert(self.number);
+                }
+            }
+            Item::Attributes(attributes) => node.attributes = attributes,
+            Item::Flat if depth == 1 => builder.origin.flat_marks = true,
+            Item::Flat => return Err("expected !Flat in a top-level function alone".into()),
+        }
+        Ok(())
+    }
+
+    fn header(&mut self, line: &[u8], builder: &mut Builder) -> Step {
+        let (label, total, head) = text_line::header(line)?;
+        self.close(0, builder);
+        let (callers, name) = if label.starts_with(b"[") {
+            builder.flags.context_sensitive = true;
+            self.context(label, builder)?
+        } else {
+            self.plain_header.get_or_insert(self.number);
+            (Vec::new(), builder.names.intern(label))
+        };
+        if matches!(label, [b'\t', ..] | [0xef, 0xbb, 0xbf, ..]) {
+            let message = "LLVM takes the tab or byte order mark as part of the name: remove it";
+            builder.origin.remarks.misread(self.place(), message);
+        }
+        let slot = builder.slot(&callers, name);
+        self.header_lines.resize(builder.functions.len(), 0);
+        self.header_lines[slot] = self.number;
+        self.function = (slot, head);
+        self.start(name, Location::default(), total);
+        Ok(())
+    }
+
+    /// Reads `[main:3 @ f:1.2 @ g]`.
+    fn context(&self, label: &[u8], builder: &mut Builder) -> Step<(Vec<Frame>, Id)> {
+        let inner = label.get(1..label.len() - 1).unwrap_or_default();
+        let (mut frames, mut is_sound) = (Vec::new(), label.ends_with(b"]"));
+        let inner = inner.strip_suffix(b" @ ").unwrap_or(inner);
+        for text in inner.split_str(" @ ").filter(|_| !inner.is_empty()) {
+            if frames.len() == MAX_DEPTH {
+                return Err(Fault::TooDeep);
+            }
+            let (name, location, makes_sense) = text_line::frame(text);
+            let name = builder.names.intern(name);
+            frames.push(Frame { name, location });
+            is_sound &= makes_sense;
+        }
+        if !is_sound {
+            let message = format_args!(
+                "LLVM misreads the context {}: write it as [NAME:OFFSET @ NAME], with no colon \
+                 in a name",
+                Quoted(label)
+            );
+            builder.origin.remarks.misread(self.place(), message);
+        }
+        let leaf = frames.pop().ok_or("expected a function in the context")?;
+        Ok((frames, leaf.name))
+    }
+
+    fn start(&mut self, name: Id, site: Location, total: u64) {
+        self.metadata_depth = 0;
+        self.open.push(Open {
+            node: Node {
+                name,
+                site,
+                total,
+                ..Node::default()
+            },
+            lines: self.lines.len(),
+            calls: self.calls.len(),
+            inlinees: self.inlinees.len(),
+        });
+    }
+
+    /// Ends all but the outermost `depth` bodies.
+    fn close(&mut self, depth: usize, builder: &mut Builder) {
+        while self.open.len() > depth
+            && let Some(open) = self.open.pop()
+        {
+            let mut node = open.node;
+            node.lines = self.lines.drain(open.lines..).collect();
+            node.calls = self.calls.drain(open.calls..).collect();
+            node.inlinees = self.inlinees.drain(open.inlinees..).collect();
+            match self.open.is_empty() {
+                true => builder.add(self.function.0, self.function.1, node),
+                false => self.inlinees.push(node),
+            }
+        }
+    }
+}
+
+/// Adds the targets of one line. Returns whether it names one twice: the last count then wins.
+fn targets(
+    list: &[u8],
+    location: Location,
+    builder: &mut Builder,
+    into: &mut Vec<Target>,
+) -> Step<bool> {
+    let (first, mut rest) = (into.len(), Some(list));
+    while let Some(list) = rest {
+        let (name, count);
+        (name, count, rest) = text_line::target(list)?;
+        into.push(Target {
+            location,
+            name: builder.names.intern(name),
+            count,
+        });
+    }
+    let added = &mut into[first..];
+    added.sort_by_key(|target| target.name);
+    let mut repeats = false;
+    for index in 1..added.len() {
+        if added[index - 1].name == added[index].name {
+            (added[index - 1].count, repeats) = (0, true);
+        }
+    }
+    Ok(repeats)
+}

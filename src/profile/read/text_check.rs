@@ -1,0 +1,63 @@
+//! What is amiss in a text profile as a whole, though every line of it is right.
+
+use crate::profile::builder::Builder;
+use crate::profile::error::{Place, Quoted};
+use crate::profile::model::Node;
+
+/// Text has no end mark, so a cut can only be inferred. `last` is the file's last function.
+pub fn end(text: &[u8], ignored: &[u8], line: usize, last: usize, builder: &mut Builder) {
+    let remarks = &mut builder.origin.remarks;
+    let is_whole = text.ends_with(b"\n");
+    if !ignored.is_empty() {
+        let place = Place::Line(line + usize::from(is_whole));
+        let message = "LLVM stops reading at the NUL byte here: the file is damaged";
+        match ignored.iter().any(|b| *b != 0 && !b.is_ascii_whitespace()) {
+            true => remarks.misread(place, message),
+            false => remarks.doubt(place, message),
+        }
+    }
+    // Not every tool writes totals that add up, so the other functions must show that this one did.
+    let (functions, place) = (&builder.functions, Place::Line(line));
+    let mut others = functions
+        .iter()
+        .enumerate()
+        .filter(|(slot, _)| *slot != last);
+    let node = &functions[last].node;
+    let falls_short = functions.len() > 2
+        && sum(node) < node.total.into()
+        && others.all(|(_, other)| sum(&other.node) == other.node.total.into());
+    let message = format_args!(
+        "the file is probably cut short: the lines of {}, and of no other function, add up to \
+         less than its total",
+        Quoted(builder.names.names.bytes(node.name))
+    );
+    match (falls_short, is_whole) {
+        (true, false) => remarks.misread(place, message),
+        (true, true) => remarks.doubt(place, message),
+        (false, false) => remarks.doubt(place, "the last line has no end: it may be cut short"),
+        (false, true) => {}
+    }
+}
+
+fn sum(node: &Node) -> u128 {
+    let mut sum = 0;
+    node.visit(&mut |node| sum += node.lines.iter().map(|l| u128::from(l.count)).sum::<u128>());
+    sum
+}
+
+/// LLVM takes all functions to be of one kind. The arguments are the first lines of their sort.
+pub fn kinds(plain_header: Option<usize>, inner_checksum: Option<usize>, builder: &mut Builder) {
+    let remarks = &mut builder.origin.remarks;
+    if let Some(line) = plain_header.filter(|_| builder.flags.context_sensitive) {
+        let message = "this function has no context though others have, and LLVM cannot mix \
+            the two: put its name in brackets";
+        remarks.misread(Place::Line(line), message);
+    }
+    if let Some(line) = inner_checksum.filter(|_| !builder.flags.probe_based) {
+        let message = "LLVM ignores this checksum, because no top-level function has one";
+        remarks.doubt(Place::Line(line), message);
+        for record in &mut builder.functions {
+            record.node.visit_mut(&mut |node| node.checksum = 0);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The grammar of one line of a text profile. It accepts what LLVM does, and an error is what the
+//! line should have been.
+
+use memchr::{memchr, memrchr};
+
+use crate::profile::Location;
+use crate::profile::layout::MAX_OFFSET;
+use crate::profile::names::decimal;
+
+type Parsed<T> = Result<T, &'static str>;
+
+/// An indented line, without its indent.
+pub enum Item<'a> {
+    /// A count, and the call targets if anything follows it.
+    Samples(Location, u64, Option<&'a [u8]>),
+    Inlinee(Location, &'a [u8], u64),
+    Vtables(Location, &'a [u8]),
+    Checksum(u64),
+    Attributes(u32),
+    Flat,
+}
+
+fn split_at<'a>(text: &'a [u8], at: Option<usize>) -> Option<(&'a [u8], &'a [u8])> {
+    at.map(|at| (&text[..at], &text[at + 1..]))
+}
+
+/// Splits at the first `byte`, which is near the start.
+fn split(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
+    split_at(text, text.iter().position(|b| *b == byte))
+}
+
+/// Splits `NAME:COUNT`.
+fn counted(text: &[u8]) -> Option<(&[u8], u64)> {
+    let (name, count) = split_at(text, memrchr(b':', text))?;
+    Some((name, decimal(count)?))
+}
+
+fn small(digits: &[u8]) -> Option<u32> {
+    decimal(digits)?.try_into().ok()
+}
+
+/// The name, total and head of a function.
+pub fn header(line: &[u8]) -> Parsed<(&[u8], u64, u64)> {
+    let parsed = counted(line).and_then(|(rest, head)| Some((counted(rest)?, head)));
+    let ((name, total), head) = parsed.ok_or("expected a function's header, NAME:TOTAL:HEAD")?;
+    Ok((name, total, head))
+}
+
+/// `OFFSET` or `OFFSET.DISCRIMINATOR`.
+fn location(text: &[u8]) -> Option<Location> {
+    let (offset, discriminator) = match split(text, b'.') {
+        Some((offset, discriminator)) => (small(offset)?, small(discriminator)?),
+        None => (small(text).filter(|offset| *offset <= MAX_OFFSET)?, 0),
+    };
+    Some(Location {
+        offset,
+        discriminator,
+    })
+}
+
+/// Also returns whether the line is spaced in a way that changes its meaning: LLVM skips one byte
+/// after the location, whatever it is, and takes a second space as the start of a name.
+pub fn item(text: &[u8]) -> Parsed<(Item<'_>, bool)> {
+    const SHAPE: &str = "expected OFFSET[.DISCRIMINATOR]: and then a count or an inlinee";
+    if text.starts_with(b"!") {
+        let item = metadata(text).ok_or("expected !CFGChecksum: N, !Attributes: N or !Flat")?;
+        return Ok((item, false));
+    }
+    let Some((place, [gap, rest @ ..])) = split(text, b':') else {
+        return Err(SHAPE);
+    };
+    let at = location(place)
+        .ok_or("expected OFFSET[.DISCRIMINATOR] with an offset from 0 to 65535 before the colon")?;
+    let item = if rest.first().is_some_and(u8::is_ascii_digit) {
+        let (count, calls) = split(rest, b' ').map_or((rest, None), |(a, b)| (a, Some(b)));
+        let count = decimal(count).ok_or("expected a count of up to 64 bits after the location")?;
+        Item::Samples(at, count, calls)
+    } else if let Some(vtables) = rest.strip_prefix(b"vtables ") {
+        Item::Vtables(at, vtables)
+    } else {
+        let inlinee = counted(rest);
+        let (name, total) = inlinee.ok_or("expected a count, or an inlinee's NAME:TOTAL")?;
+        Item::Inlinee(at, name, total)
+    };
+    Ok((item, !gap.is_ascii_whitespace() || rest.starts_with(b" ")))
+}
+
+fn metadata(text: &[u8]) -> Option<Item<'_>> {
+    match split(text, b':') {
+        Some((b"!CFGChecksum", value)) => decimal(value.trim_ascii()).map(Item::Checksum),
+        Some((b"!Attributes", value)) => small(value.trim_ascii()).map(Item::Attributes),
+        _ => (text == b"!Flat").then_some(Item::Flat),
+    }
+}
+
+pub fn without_spaces(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| **byte == b' ').count()..]
+}
+
+/// Takes one `NAME:COUNT` from a list, and returns what follows the space after it. A name may
+/// hold spaces and colons: it ends at the first colon that a whole number follows.
+pub fn target(list: &[u8]) -> Parsed<(&[u8], u64, Option<&[u8]>)> {
+    const SHAPE: &str = "expected NAME:COUNT for each target";
+    let list = without_spaces(list);
+    let mut from = 0;
+    loop {
+        let colon = from + memchr(b':', &list[from..]).ok_or(SHAPE)?;
+        if colon == 0 {
+            return Err(SHAPE);
+        }
+        from = colon + 1;
+        let digits = list[from..].iter().take_while(|b| b.is_ascii_digit());
+        let (digits, rest) = list[from..].split_at(digits.count());
+        if let (Some(count), [] | [b' ', ..]) = (decimal(digits), rest) {
+            return Ok((&list[..colon], count, rest.get(1..)));
+        }
+    }
+}
+
+/// The name and location of a context's frame, and whether all of it made sense. LLVM takes a
+/// number that it cannot read as 0.
+pub fn frame(text: &[u8]) -> (&[u8], Location, bool) {
+    let Some((name, place)) = split(text, b':') else {
+        return (text, Location::default(), true);
+    };
+    let (offset, discriminator) = split(place, b'.').unwrap_or((place, b"0"));
+    let offset = match offset.strip_prefix(b"-") {
+        Some(digits) => decimal(digits).and_then(|n| 0i64.checked_sub_unsigned(n)),
+        None => decimal(offset).and_then(|n| n.try_into().ok()),
+    };
+    // Offsets are written as unsigned numbers, and read as signed ones.
+    let offset = offset.and_then(|n| i32::try_from(n).ok());
+    let discriminator = small(discriminator);
+    let location = Location {
+        offset: offset.unwrap_or(0).cast_unsigned(),
+        discriminator: discriminator.unwrap_or(0),
+    };
+    (name, location, offset.is_some() && discriminator.is_some())
+}
+
+/// The likely reason that a line was rejected, where its bytes show one.
+pub fn hint(line: &[u8]) -> Option<&'static str> {
+    let starts_like_an_item = |line: &[u8]| matches!(line.first(), Some(b'0'..=b'9' | b'!'));
+    let hints = [
+        (
+            line.starts_with(b"\xef\xbb\xbf"),
+            "it starts with a byte order mark, as when files are joined",
+        ),
+        (
+            line.contains(&b'\t'),
+            "it has a tab, and LLVM takes only spaces",
+        ),
+        (
+            line.contains(&b'\r'),
+            "it has a carriage return that no line feed follows",
+        ),
+        (line.ends_with(b" "), "it ends with a space"),
+        (
+            memchr::memmem::find(line, "\u{a0}".as_bytes()).is_some(),
+            "it has a no-break space",
+        ),
+        (
+            starts_like_an_item(line) && item(line).is_ok(),
+            "a function's lines are indented by a space",
+        ),
+        (
+            starts_like_an_item(without_spaces(line))
+                && split(line, b':')
+                    .and_then(|(_, rest)| counted(without_spaces(rest)))
+                    .is_some_and(|(name, _)| decimal(name).is_some()),
+            "an inlinee's name cannot start with a digit, so text cannot hold MD5 names",
+        ),
+    ];
+    hints.iter().find(|hint| hint.0).map(|hint| hint.1)
+}

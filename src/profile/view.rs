@@ -1,0 +1,279 @@
+//! Looking at a profile.
+
+use std::fmt;
+
+use super::model::{Node, Record, Target, hottest_first};
+use super::names::Names;
+use super::{Format, Location, Name, Profile, Remark, WriteOptions};
+
+impl Profile {
+    /// The top-level functions, hottest first. A context-sensitive profile has one for each context.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = Function<'_>> {
+        self.functions.iter().map(|record| Function {
+            profile: self,
+            record,
+        })
+    }
+
+    /// The symbol list: functions of the profiled binary, sampled or not. It is sorted.
+    pub fn symbols(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.symbols.iter().map(Name::as_bytes)
+    }
+
+    /// The format that it was read from.
+    pub fn format(&self) -> Format {
+        self.origin.format
+    }
+
+    /// The options that write it as it came. Compact and gcov have no writer, and get extbinary.
+    pub fn write_options(&self) -> WriteOptions {
+        self.origin.write_options()
+    }
+
+    /// What was amiss in the file that it was read from.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.origin.remarks.0
+    }
+
+    /// Whether functions are told apart by their callers.
+    pub fn is_context_sensitive(&self) -> bool {
+        self.flags.context_sensitive
+    }
+
+    /// Whether locations are pseudo probes, and bodies have checksums.
+    pub fn is_probe_based(&self) -> bool {
+        self.flags.probe_based
+    }
+
+    /// Whether discriminators are flow-sensitive.
+    pub fn is_flow_sensitive(&self) -> bool {
+        self.flags.flow_sensitive
+    }
+
+    /// Whether a function without samples is unknown, where otherwise it is cold.
+    pub fn is_partial(&self) -> bool {
+        self.flags.partial
+    }
+
+    /// Whether the profile's generator has decided what to inline.
+    pub fn is_pre_inlined(&self) -> bool {
+        self.flags.pre_inlined
+    }
+
+    /// Whether names are known only by their [`guid`](super::guid).
+    pub fn has_md5_names(&self) -> bool {
+        self.names.hashed
+    }
+
+    /// Whether some body has vtable counts.
+    pub fn has_vtables(&self) -> bool {
+        self.any_node(|node| !node.vtables.is_empty())
+    }
+
+    /// Whether the text had `!Flat` lines, which older releases of LLVM reject.
+    pub(crate) fn has_flat_marks(&self) -> bool {
+        self.origin.flat_marks
+    }
+
+    /// The name under which LLVM looks a symbol up in this profile: without the suffixes that
+    /// optimisations add.
+    ///
+    /// ```
+    /// let profile = linkrepro::profile::Profile::read(b"f:1:1\n")?;
+    /// assert_eq!(profile.canonical_name(b"f.part.0.llvm.4711"), b"f");
+    /// # Ok::<(), linkrepro::profile::Error>(())
+    /// ```
+    pub fn canonical_name<'a>(&self, mut symbol: &'a [u8]) -> &'a [u8] {
+        let suffixes = [&b".llvm."[..], b".part.", super::names::UNIQUE_SUFFIX];
+        for suffix in &suffixes[..if self.flags.unique_suffixes { 2 } else { 3 }] {
+            let Some(dot) = memchr::memrchr(b'.', symbol) else {
+                break;
+            };
+            symbol = symbol[..=dot].strip_suffix(*suffix).unwrap_or(symbol);
+        }
+        symbol
+    }
+}
+
+/// A top-level function. Two are equal if all their names and counts are, in whichever profiles.
+#[derive(Clone, Copy)]
+pub struct Function<'a> {
+    profile: &'a Profile,
+    record: &'a Record,
+}
+
+impl<'a> Function<'a> {
+    /// Its own name, without its callers.
+    pub fn name(self) -> Name<'a> {
+        self.body().name()
+    }
+
+    /// Its callers, outermost first, each with the place of its call. Only a context-sensitive
+    /// profile has any.
+    pub fn callers(self) -> impl ExactSizeIterator<Item = (Name<'a>, Location)> {
+        let callers = self.record.callers.iter();
+        callers.map(|frame| (self.profile.names.get(frame.name), frame.location))
+    }
+
+    /// What tells it from the profile's other functions, as the text format spells it: `f`, or
+    /// `[main:3 @ f]`.
+    pub fn label(self) -> Vec<u8> {
+        let mut label = Vec::new();
+        super::write::label(self.profile, self.record, &mut label);
+        label
+    }
+
+    /// Its samples, with those of its inlinees.
+    pub fn total(self) -> u64 {
+        self.record.node.total
+    }
+
+    /// The samples at its entry.
+    pub fn head(self) -> u64 {
+        self.record.head
+    }
+
+    /// Its lines and inlinees.
+    pub fn body(self) -> Body<'a> {
+        Body {
+            names: &self.profile.names,
+            node: &self.record.node,
+        }
+    }
+}
+
+impl PartialEq for Function<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.head() == other.head()
+            && self.callers().eq(other.callers())
+            && self.body() == other.body()
+    }
+}
+
+impl Eq for Function<'_> {}
+
+impl fmt::Debug for Function<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Function")
+            .field("callers", &self.callers().collect::<Vec<_>>())
+            .field("head", &self.head())
+            .field("body", &self.body())
+            .finish()
+    }
+}
+
+/// The samples of a function, or of one inlined copy of it.
+#[derive(Clone, Copy)]
+pub struct Body<'a> {
+    names: &'a Names,
+    node: &'a Node,
+}
+
+impl<'a> Body<'a> {
+    /// The function's name.
+    pub fn name(self) -> Name<'a> {
+        self.names.get(self.node.name)
+    }
+
+    /// Its samples, with those of its inlinees, as the file states them.
+    pub fn total(self) -> u64 {
+        self.node.total
+    }
+
+    /// The checksum of its control flow, in a probe-based profile.
+    pub fn checksum(self) -> Option<u64> {
+        Some(self.node.checksum).filter(|checksum| *checksum != 0)
+    }
+
+    /// LLVM's bits: 1 was inlined, 2 should be inlined, 4 was copied into the base profile.
+    pub fn attributes(self) -> u32 {
+        self.node.attributes
+    }
+
+    /// Its own lines, by location.
+    pub fn lines(self) -> impl ExactSizeIterator<Item = Line<'a>> {
+        self.node.lines_with_calls().map(move |(line, calls)| Line {
+            names: self.names,
+            location: line.location,
+            count: line.count,
+            calls,
+        })
+    }
+
+    /// The functions inlined into it, by location and then by name.
+    pub fn inlinees(self) -> impl ExactSizeIterator<Item = (Location, Body<'a>)> {
+        let inlinees = self.node.inlinees.iter();
+        inlinees.map(move |node| (node.site, Body { node, ..self }))
+    }
+
+    /// How often each place saw each vtable, by location and then by name.
+    pub fn vtables(self) -> impl ExactSizeIterator<Item = (Location, Name<'a>, u64)> {
+        self.named(&self.node.vtables)
+    }
+
+    fn named(self, all: &'a [Target]) -> impl ExactSizeIterator<Item = (Location, Name<'a>, u64)> {
+        all.iter()
+            .map(move |target| (target.location, self.names.get(target.name), target.count))
+    }
+}
+
+impl PartialEq for Body<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        let (a, b) = (self.node, other.node);
+        (self.name(), a.total, a.checksum) == (other.name(), b.total, b.checksum)
+            && (a.attributes, &a.lines) == (b.attributes, &b.lines)
+            && self.named(&a.calls).eq(other.named(&b.calls))
+            && self.vtables().eq(other.vtables())
+            && a.inlinees.len() == b.inlinees.len()
+            && self.inlinees().zip(other.inlinees()).all(|(a, b)| a == b)
+    }
+}
+
+impl Eq for Body<'_> {}
+
+impl fmt::Debug for Body<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Body")
+            .field("name", &self.name())
+            .field("total", &self.total())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The samples at one location.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    names: &'a Names,
+    location: Location,
+    count: u64,
+    calls: &'a [Target],
+}
+
+impl<'a> Line<'a> {
+    /// Its place in the function.
+    pub fn location(self) -> Location {
+        self.location
+    }
+
+    /// Its samples.
+    pub fn count(self) -> u64 {
+        self.count
+    }
+
+    /// The functions that it called, with their counts, most often first.
+    pub fn calls(self) -> impl ExactSizeIterator<Item = (Name<'a>, u64)> {
+        let calls = hottest_first(self.calls, &mut Vec::new()).to_vec();
+        let named = move |call: Target| (self.names.get(call.name), call.count);
+        calls.into_iter().map(named)
+    }
+}
+
+impl fmt::Debug for Line<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Line")
+            .field("location", &self.location)
+            .field("count", &self.count)
+            .field("calls", &self.calls().collect::<Vec<_>>())
+            .finish()
+    }
+}

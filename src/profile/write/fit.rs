@@ -1,0 +1,191 @@
+//! Whether a format can hold a profile.
+
+use bstr::ByteSlice;
+
+use crate::profile::error::{Error, Quoted, Result};
+use crate::profile::layout::MAX_OFFSET;
+use crate::profile::model::{Node, SHOULD_BE_INLINED};
+use crate::profile::names::Id;
+use crate::profile::{Format, Location, Profile, WriteOptions};
+
+/// Fails for what would be misread, and returns a warning for what would only be lost.
+pub fn check(profile: &Profile, options: &WriteOptions) -> Result<Vec<String>> {
+    let format = options.format;
+    if matches!(format, Format::Compact | Format::Gcov) {
+        return Err(Error::incompatible(format!(
+            "the {format} format is only read: write text, binary or extbinary"
+        )));
+    }
+    let (flags, is_binary) = (profile.flags, format == Format::Binary);
+    let needs_extbinary = [
+        (options.compress, "compression"),
+        (options.md5, "MD5 names"),
+        (options.split, "the split layout"),
+        (
+            is_binary && flags.context_sensitive,
+            "a context-sensitive profile",
+        ),
+        (is_binary && flags.probe_based, "a probe-based profile"),
+    ];
+    if format != Format::ExtBinary
+        && let Some((_, what)) = needs_extbinary.iter().find(|row| row.0)
+    {
+        return Err(Error::incompatible(format!(
+            "the {format} format cannot hold {what}: write extbinary"
+        )));
+    }
+    let fault = match format {
+        Format::Text => text_fault(profile),
+        _ => binary_fault(profile, options.md5),
+    };
+    match fault {
+        Some(fault) => Err(Error::incompatible(format!(
+            "the {format} format cannot hold {fault}"
+        ))),
+        None => Ok(losses(profile, format)),
+    }
+}
+
+fn losses(profile: &Profile, format: Format) -> Vec<String> {
+    let (flags, origin) = (profile.flags, &profile.origin);
+    let (is_binary, is_plain) = (format == Format::Binary, format != Format::ExtBinary);
+    let has_metadata = |node: &Node| node.checksum != 0 || node.attributes != 0;
+    let is_advised = |node: &Node| node.attributes & SHOULD_BE_INLINED != 0;
+    let tops = || profile.functions.iter().map(|record| &record.node);
+    let only_in_extbinary = [
+        (
+            flags.flow_sensitive,
+            "the mark for flow-sensitive (FS) discriminators",
+        ),
+        (flags.partial, "the mark of a partial profile"),
+        (profile.symbols.len() > 0, "the symbol list"),
+        (origin.split, "the split layout"),
+        (is_binary && profile.has_vtables(), "vtable counts"),
+        (is_binary && profile.any_node(has_metadata), "attributes"),
+        (
+            flags.pre_inlined && !profile.any_node(is_advised),
+            "the mark of a pre-inlined profile",
+        ),
+        (
+            flags.probe_based && tops().all(|node| node.checksum == 0),
+            "the mark of a probe-based profile that has no checksums",
+        ),
+    ];
+    let lost = only_in_extbinary.iter().filter(|row| is_plain && row.0);
+    let mut warnings: Vec<_> = lost
+        .map(|(_, what)| format!("the {format} format cannot hold {what}: extbinary can"))
+        .collect();
+    let others = [
+        (
+            is_plain && profile.names.hashed,
+            "MD5 names are written as decimal numbers, which LLVM matches to no function and \
+             cannot read back for an inlinee in text: only extbinary holds them",
+        ),
+        (
+            !is_plain
+                && flags.context_sensitive
+                && tops().any(|top| top.inlinees.iter().any(|node| node.any(&has_metadata))),
+            "the extbinary format cannot hold the checksums and attributes of inlinees in a \
+             context-sensitive profile: text can",
+        ),
+        (
+            origin.flat_marks,
+            "!Flat marks are not written, so ThinLTO links no longer skip those functions",
+        ),
+        (
+            format == Format::Text && profile.functions.is_empty(),
+            "there are no functions, and LLVM rejects an empty text profile",
+        ),
+    ];
+    warnings.extend(others.iter().filter(|row| row.0).map(|row| row.1.into()));
+    warnings
+}
+
+/// The first fault that a test finds in any body.
+fn find(profile: &Profile, mut test: impl FnMut(&Node) -> Option<String>) -> Option<String> {
+    let mut fault = None;
+    for record in &profile.functions {
+        record.node.visit(&mut |node| {
+            if fault.is_none() {
+                fault = test(node);
+            }
+        });
+    }
+    fault
+}
+
+fn far_offset(profile: &Profile, node: &Node, location: Location) -> String {
+    let name = Quoted(profile.names.bytes(node.name));
+    format!("line {location} of {name}: LLVM reads offsets up to {MAX_OFFSET}")
+}
+
+fn binary_fault(profile: &Profile, md5: bool) -> Option<String> {
+    let names = profile.names.iter().filter(|_| !md5);
+    let mut names = names.chain(profile.symbols.iter());
+    if let Some(name) = names.find(|name| name.as_bytes().find_byte(0).is_some()) {
+        return Some(format!("the NUL in the name {}", Quoted(name.as_bytes())));
+    }
+    find(profile, |node| {
+        let lines = node.lines.last().map(|line| line.location);
+        let last = lines.max(node.vtables.last().map(|vtable| vtable.location))?;
+        (last.offset > MAX_OFFSET).then(|| far_offset(profile, node, last))
+    })
+}
+
+/// The places in text where a name would be read back as something else.
+#[derive(Clone, Copy, Default)]
+struct Unfit {
+    header: bool,
+    frame: bool,
+    inlinee: bool,
+    target: bool,
+}
+
+impl Unfit {
+    fn of(name: &[u8], hashed: bool) -> Self {
+        let anywhere = memchr::memchr2(b'\n', 0, name).is_some();
+        let has_colon = name.find_byte(b':').is_some();
+        let ends_early = |part: &[u8]| {
+            let digits = part.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            digits > 0 && part.get(digits) == Some(&b' ')
+        };
+        let first = name.first();
+        Self {
+            header: anywhere || matches!(first, Some(b' ' | b'#' | b'[')),
+            frame: anywhere || has_colon || name.is_empty() || name.contains_str(" @"),
+            // LLVM writes an inlinee's GUID too, and people want to see it.
+            inlinee: anywhere
+                || name.starts_with(b"vtables ")
+                || !hashed && first.is_some_and(u8::is_ascii_digit),
+            target: anywhere
+                || matches!(first, None | Some(b' ' | b':'))
+                || has_colon && name.split_str(":").skip(1).any(ends_early),
+        }
+    }
+}
+
+fn text_fault(profile: &Profile) -> Option<String> {
+    let names = &profile.names;
+    let unfit = names.iter().map(|n| Unfit::of(n.as_bytes(), names.hashed));
+    let unfit: Vec<_> = unfit.collect();
+    let of = |id: Id| unfit[id as usize];
+    let bad_name = |id: Id| {
+        let name = Quoted(names.bytes(id));
+        format!("the name {name}, which would be read back as something else: write extbinary")
+    };
+    for record in &profile.functions {
+        for frame in record.frames() {
+            let (name, in_context) = (of(frame.name), profile.flags.context_sensitive);
+            if if in_context { name.frame } else { name.header } {
+                return Some(bad_name(frame.name));
+            }
+        }
+    }
+    find(profile, |node| {
+        let targets = node.calls.iter().chain(&node.vtables).map(|t| t.name);
+        let inlinees = node.inlinees.iter().map(|inlinee| inlinee.name);
+        let mut unfit =
+            (targets.filter(|id| of(*id).target)).chain(inlinees.filter(|id| of(*id).inlinee));
+        unfit.next().map(bad_name)
+    })
+}

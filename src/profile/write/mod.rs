@@ -1,0 +1,46 @@
+//! One writer for each format that LLVM 22 writes.
+
+mod binary;
+mod extbinary;
+mod fit;
+mod text;
+
+use std::io::Write;
+
+pub(super) use binary::number;
+pub(super) use text::label;
+
+use super::error::Result;
+use super::{Format, Profile, WriteOptions};
+
+/// Bytes are gathered up to this size before each write.
+const CHUNK: usize = 256 << 10;
+
+impl Profile {
+    /// Writes the profile, and returns a warning for each thing that the format could not hold.
+    /// `out` needs no buffer. The same profile and options always give the same bytes.
+    ///
+    /// # Errors
+    ///
+    /// If `out` fails. Or, before anything is written, if the options do not go together or the
+    /// samples would change their meaning, as contexts and probes would in the binary format.
+    ///
+    /// ```
+    /// use linkrepro::profile::{Format, Profile, WriteOptions};
+    ///
+    /// let profile = Profile::read(b"f:9:1\n 1: 9\n 1: vtables _ZTV1A:9\n")?;
+    /// let lost = profile.write(Vec::new(), &WriteOptions::new(Format::Binary))?;
+    /// assert!(lost[0].contains("vtable counts"));
+    /// # Ok::<(), linkrepro::profile::Error>(())
+    /// ```
+    pub fn write(&self, mut out: impl Write, options: &WriteOptions) -> Result<Vec<String>> {
+        let lost = fit::check(self, options)?;
+        match options.format {
+            Format::Text => text::write(self, &mut out)?,
+            Format::Binary => binary::write(self, &mut out)?,
+            _ => extbinary::write(self, options, &mut out)?,
+        }
+        out.flush()?;
+        Ok(lost)
+    }
+}

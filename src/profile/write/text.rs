@@ -1,0 +1,165 @@
+//! The text format, in the order and spelling of llvm-profdata.
+
+use std::io::{self, Write};
+
+use super::CHUNK;
+use crate::profile::layout::MAX_OFFSET;
+use crate::profile::model::{Node, Record, Target, hottest_first};
+use crate::profile::{Location, Profile};
+
+pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let mut writer = Writer {
+        profile,
+        out,
+        text: Vec::new(),
+        room: Vec::new(),
+    };
+    for record in &profile.functions {
+        label(profile, record, &mut writer.text);
+        counted(&mut writer.text, b"", record.node.total);
+        counted(&mut writer.text, b"", record.head);
+        writer.end_line()?;
+        writer.body(&record.node, 1)?;
+    }
+    writer.out.write_all(&writer.text)
+}
+
+/// A function's name, or its context.
+pub fn label(profile: &Profile, record: &Record, text: &mut Vec<u8>) {
+    let name = profile.names.bytes(record.node.name);
+    if !profile.flags.context_sensitive {
+        return text.extend_from_slice(name);
+    }
+    text.push(b'[');
+    for frame in &record.callers {
+        text.extend_from_slice(profile.names.bytes(frame.name));
+        text.push(b':');
+        // LLVM reads a frame's offset as a signed number, and a larger one as 0.
+        decimal(text, frame.location.offset.cast_signed());
+        if frame.location.discriminator != 0 {
+            text.push(b'.');
+            decimal(text, frame.location.discriminator);
+        }
+        text.extend_from_slice(b" @ ");
+    }
+    text.extend_from_slice(name);
+    text.push(b']');
+}
+
+fn decimal(text: &mut Vec<u8>, number: impl itoa::Integer) {
+    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// `NAME:COUNT`.
+fn counted(text: &mut Vec<u8>, name: &[u8], count: u64) {
+    text.extend_from_slice(name);
+    text.push(b':');
+    decimal(text, count);
+}
+
+struct Writer<'a> {
+    profile: &'a Profile,
+    out: &'a mut dyn Write,
+    text: Vec<u8>,
+    room: Vec<Target>,
+}
+
+impl Writer<'_> {
+    fn body(&mut self, node: &Node, depth: usize) -> io::Result<()> {
+        self.lines(node, depth)?;
+        for site in node.inlinees.chunk_by(|a, b| a.site == b.site) {
+            for inlinee in site {
+                self.start_line(depth, inlinee.site);
+                let name = self.profile.names.bytes(inlinee.name);
+                counted(&mut self.text, name, inlinee.total);
+                self.end_line()?;
+                self.body(inlinee, depth + 1)?;
+            }
+            // LLVM writes them here even after a line at this place, and so doubles them.
+            if !has_line(node, site[0].site) {
+                self.vtables(node, site[0].site, depth)?;
+            }
+        }
+        self.rest(node, depth)
+    }
+
+    fn lines(&mut self, node: &Node, depth: usize) -> io::Result<()> {
+        for (line, calls) in node.lines_with_calls() {
+            self.start_line(depth, line.location);
+            decimal(&mut self.text, line.count);
+            for call in hottest_first(calls, &mut self.room) {
+                self.text.push(b' ');
+                let name = self.profile.names.bytes(call.name);
+                counted(&mut self.text, name, call.count);
+            }
+            self.end_line()?;
+            self.vtables(node, line.location, depth)?;
+        }
+        Ok(())
+    }
+
+    /// Vtables at places with neither a line nor an inlinee, then the metadata.
+    fn rest(&mut self, node: &Node, depth: usize) -> io::Result<()> {
+        for at in node.vtable_sites().map(|site| site[0].location) {
+            let inlinee = node.inlinees.binary_search_by_key(&at, |node| node.site);
+            if !has_line(node, at) && inlinee.is_err() {
+                self.vtables(node, at, depth)?;
+            }
+        }
+        if self.profile.flags.probe_based {
+            self.metadata(depth, "!CFGChecksum: ", node.checksum)?;
+        }
+        if node.attributes != 0 {
+            self.metadata(depth, "!Attributes: ", node.attributes.into())?;
+        }
+        Ok(())
+    }
+
+    fn vtables(&mut self, node: &Node, at: Location, depth: usize) -> io::Result<()> {
+        let from = &node.vtables[node.vtables.partition_point(|v| v.location < at)..];
+        let here = &from[..from.partition_point(|v| v.location == at)];
+        if here.is_empty() {
+            return Ok(());
+        }
+        self.start_line(depth, at);
+        self.text.extend_from_slice(b"vtables ");
+        for vtable in here {
+            let name = self.profile.names.bytes(vtable.name);
+            counted(&mut self.text, name, vtable.count);
+            self.text.push(b' ');
+        }
+        self.end_line()
+    }
+
+    fn metadata(&mut self, depth: usize, key: &str, value: u64) -> io::Result<()> {
+        self.text.resize(self.text.len() + depth, b' ');
+        self.text.extend_from_slice(key.as_bytes());
+        decimal(&mut self.text, value);
+        self.end_line()
+    }
+
+    fn start_line(&mut self, depth: usize, at: Location) {
+        self.text.resize(self.text.len() + depth, b' ');
+        decimal(&mut self.text, at.offset);
+        // LLVM checks an offset only where no discriminator follows.
+        if at.discriminator != 0 || at.offset > MAX_OFFSET {
+            self.text.push(b'.');
+            decimal(&mut self.text, at.discriminator);
+        }
+        self.text.extend_from_slice(b": ");
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        self.text.push(b'\n');
+        if self.text.len() >= CHUNK {
+            self.out.write_all(&self.text)?;
+            self.text.clear();
+        }
+        Ok(())
+    }
+}
+
+fn has_line(node: &Node, at: Location) -> bool {
+    let lines = &node.lines;
+    lines.binary_search_by_key(&at, |l| l.location).is_ok()
+}
