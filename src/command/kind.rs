@@ -1,5 +1,6 @@
 //! The linkers that we know.
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 /// A linker, as far as its options and its way of finding files go.
@@ -23,6 +24,33 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[cfg(any(fuzzing, test))]
+    pub const ALL: [Self; 7] = [
+        Self::Lld,
+        Self::Bfd,
+        Self::Gold,
+        Self::Mold,
+        Self::LldMingw,
+        Self::LldLink,
+        Self::MsvcLink,
+    ];
+
+    /// The linker that prints this version line. `ld.lld` prints the same one in MinGW mode.
+    pub fn from_version(line: &[u8]) -> Option<Self> {
+        // In this order, because most linkers name another that they are compatible with.
+        let marks = [
+            ("compatible with GNU linkers", Self::Lld),
+            ("GNU Compatible linker", Self::Lld),
+            ("LLD ", Self::LldLink),
+            ("mold ", Self::Mold),
+            ("GNU gold", Self::Gold),
+            ("GNU ld", Self::Bfd),
+            ("Microsoft (R) Incremental Linker", Self::MsvcLink),
+        ];
+        let found = marks.iter().find(|(mark, _)| line.contains_str(mark));
+        found.map(|&(_, kind)| kind)
+    }
+
     /// The usual name of the program.
     pub fn program(self) -> &'static str {
         match self {

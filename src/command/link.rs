@@ -1,12 +1,14 @@
 //! A link, before and after its command line is understood.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::PathBuf;
 
 use bstr::{BStr, BString};
 
 use super::{Kind, Role};
+use crate::text;
 
 /// A command as it was given.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +18,36 @@ pub struct Invocation {
     pub cwd: PathBuf,
     /// The whole environment.
     pub env: BTreeMap<OsString, OsString>,
+}
+
+impl Invocation {
+    /// A command in this process's folder and environment.
+    pub fn here(program: OsString, args: Vec<OsString>) -> io::Result<Self> {
+        Ok(Self {
+            program,
+            args,
+            cwd: std::env::current_dir()?,
+            env: std::env::vars_os().collect(),
+        })
+    }
+
+    /// A variable's value. Windows ignores the case of its name.
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        let any_case = || {
+            let mut variables = self.env.iter().filter(|_| cfg!(windows));
+            variables.find_map(|(key, value)| key.eq_ignore_ascii_case(name).then_some(value))
+        };
+        let value = self.env.get(OsStr::new(name)).or_else(any_case);
+        value.map(OsString::as_os_str)
+    }
+
+    /// The `X` of a leading `-flavor X`, which tells lld which linker to be.
+    pub(super) fn flavor(&self) -> Option<&BStr> {
+        match &self.args[..] {
+            [option, flavor, ..] if option == "-flavor" => Some(text::bytes(flavor)),
+            _ => None,
+        }
+    }
 }
 
 /// A linker's command with response files expanded and every argument classified.
@@ -86,6 +118,16 @@ impl Arg {
             after: BString::default(),
             for_plugin: false,
         }
+    }
+
+    /// Moves the first `n` bytes of the value to `before`.
+    pub(super) fn skip(mut self, n: usize) -> Self {
+        self.before.extend(self.value.drain(..n));
+        self
+    }
+
+    pub(super) fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     /// The words as typed.

@@ -1,9 +1,55 @@
 //! From a linker's command line to a [`Link`]: its arguments in order, each with a role.
+//!
+//! `expand` replaces each `@file` by its words, and `syntax` reads the words by one of the
+//! `tables`. `parse` joins the two as each linker does, and `write` goes back to a response file.
 
+mod expand;
+#[cfg_attr(unix, path = "host/unix.rs")]
+#[cfg_attr(windows, path = "host/windows.rs")]
+mod host;
+mod identify;
 mod kind;
 mod link;
+mod parse;
+mod quoting;
 mod role;
+mod syntax;
+mod table;
+mod tables;
+mod values;
+mod write;
 
+pub use expand::read_response_file;
+pub use identify::{Program, identify};
 pub use kind::Kind;
 pub use link::{Arg, Invocation, Link};
+pub use parse::{parse, parse_response};
+pub use quoting::{Quoting, quote, split};
 pub use role::Role;
+pub use syntax::coff_option;
+pub use values::llvm_option;
+pub use write::{unwritable, write_response};
+
+/// Runs every tokenizer and parser on any bytes, without the file system.
+#[cfg(any(fuzzing, test))]
+pub fn fuzz(data: &[u8]) {
+    for quoting in [Quoting::Gnu, Quoting::Windows] {
+        for word in split(quoting, data) {
+            assert_eq!(split(quoting, &quote(quoting, &word)), [word.clone()]);
+            assert!(llvm_option(&word).words().eq([word.clone()]));
+            assert!(coff_option(&word).words().eq([word]));
+        }
+    }
+    for kind in Kind::ALL {
+        let lexer = quoting::Lexer::of(kind);
+        let Ok(text) = expand::decode(lexer, data.to_vec()) else {
+            continue;
+        };
+        let words = lexer.words(&text).filter(|word| !word.is_empty());
+        let words: Vec<_> = words.collect();
+        let args = syntax::classify(kind, words.clone());
+        assert!(args.iter().flat_map(Arg::words).eq(words));
+        write_response(kind, &args);
+        unwritable(kind, &args);
+    }
+}

@@ -1,0 +1,176 @@
+//! Replacing each `@file` by the words in the file.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use bstr::BString;
+
+use super::quoting::{Lexer, Quoting, split};
+use crate::text;
+
+pub const MAX_DEPTH: usize = 100;
+/// These three count over all the response files of a link.
+const MAX_FILES: usize = 100_000;
+const MAX_WORDS: usize = 4_000_000;
+const MAX_BYTES: u64 = 256 << 20;
+
+/// The words of one response file, as LLVM reads it. An `@file` among them is not expanded.
+pub fn read_response_file(quoting: Quoting, path: &Path) -> io::Result<Vec<BString>> {
+    let text = decode(quoting.into(), read(path, MAX_BYTES)?)?;
+    if Lexer::from(quoting).words(&text).nth(MAX_WORDS).is_some() {
+        return Err(too_many_words());
+    }
+    Ok(split(quoting, &text))
+}
+
+fn too_many_words() -> io::Error {
+    io::Error::other(format!("response files hold over {MAX_WORDS} words"))
+}
+
+fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    // Even opening a pipe would take from the linker what it is about to read.
+    let about = path.metadata()?;
+    if about.is_dir() {
+        return Err(io::Error::other("it is a folder"));
+    } else if !about.is_file() && path != Path::new("/dev/null") {
+        return Err(io::Error::other("it is a pipe or a device"));
+    } else if about.len() > limit {
+        let most = MAX_BYTES >> 20;
+        return Err(io::Error::other(format!(
+            "response files hold over {most} MiB"
+        )));
+    }
+    let mut bytes = Vec::with_capacity(about.len() as usize);
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file's text, without the byte order mark if this linker knows of one.
+pub fn decode(lexer: Lexer, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let invalid = |why| io::Error::new(io::ErrorKind::InvalidData, why);
+    let utf16 = |text: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = text.as_chunks();
+        let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
+        let text = text.ok().filter(|_| odd.is_empty());
+        text.map(String::into_bytes)
+            .ok_or_else(|| invalid("it is not valid UTF-16"))
+    };
+    match (lexer, &bytes[..]) {
+        (Lexer::Binutils | Lexer::Mold, _) => Ok(bytes),
+        (_, [0xff, 0xfe, text @ ..]) => utf16(text, u16::from_le_bytes),
+        (_, [0xfe, 0xff, text @ ..]) => utf16(text, u16::from_be_bytes),
+        (_, [0xef, 0xbb, 0xbf, text @ ..]) => Ok(text.to_vec()),
+        (Lexer::Microsoft, text) if !text.is_ascii() => {
+            super::host::from_ansi(text).ok_or_else(|| invalid("its code page is not known"))
+        }
+        _ => Ok(bytes),
+    }
+}
+
+/// The response files of one link.
+pub struct Expander<'a> {
+    cwd: &'a Path,
+    /// Whether `cwd` is an archive's folder, outside which nothing may be read.
+    confined: bool,
+    /// The files that are being read, outermost first.
+    open: Vec<BString>,
+    attempts: usize,
+    words: usize,
+    bytes: u64,
+    pub files: Vec<BString>,
+    pub gaps: Vec<String>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(cwd: &'a Path, confined: bool) -> Self {
+        Self {
+            cwd,
+            confined,
+            open: Vec::new(),
+            attempts: 0,
+            words: 0,
+            bytes: 0,
+            files: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// An `@file` that is not read stays as it is, and most linkers then take it for an input.
+    pub fn expand(&mut self, lexer: Lexer, words: Vec<BString>) -> Vec<BString> {
+        let mut out = Vec::with_capacity(words.len());
+        for word in words {
+            self.add(lexer, word, &mut out);
+        }
+        out
+    }
+
+    fn add(&mut self, lexer: Lexer, word: BString, out: &mut Vec<BString>) {
+        let strict = matches!(lexer, Lexer::Mold | Lexer::Microsoft);
+        // An archive may be given to a linker that nests, so nothing may hide behind that.
+        let expands = self.open.is_empty() || !strict || self.confined;
+        let Some(name) = word.strip_prefix(b"@").filter(|_| expands) else {
+            return out.push(word);
+        };
+        let Err(error) = self.include(lexer, name, out) else {
+            return;
+        };
+        let required = self.open.is_empty() && (strict || self.confined);
+        if error.kind() != io::ErrorKind::NotFound || required {
+            self.note(name, &error);
+        }
+        out.push(word);
+    }
+
+    fn include(&mut self, lexer: Lexer, name: &[u8], out: &mut Vec<BString>) -> io::Result<()> {
+        let text = decode(lexer, self.load(name)?)?;
+        self.files.push(name.into());
+        self.open.push(name.into());
+        let mut words = lexer.words(&text);
+        for word in &mut words {
+            self.words += 1;
+            if self.words > MAX_WORDS {
+                self.note(name, &too_many_words());
+                break;
+            }
+            self.add(lexer, word, out);
+        }
+        if lexer == Lexer::Mold && words.open_quote.is_some() {
+            self.note(name, &io::Error::other("it ends inside quotes"));
+        }
+        self.open.pop();
+        Ok(())
+    }
+
+    fn load(&mut self, name: &[u8]) -> io::Result<Vec<u8>> {
+        let refuse = |why: String| Err(io::Error::other(why));
+        self.attempts += 1;
+        if name.is_empty() {
+            return Err(io::ErrorKind::NotFound.into());
+        } else if self.attempts > MAX_FILES {
+            return refuse(format!("there are over {MAX_FILES} response files"));
+        } else if self.open.iter().any(|open| open == name) {
+            // Every name is relative to one folder, so a loop comes back to the same spelling.
+            return refuse("it includes itself".into());
+        } else if self.open.len() >= MAX_DEPTH {
+            return refuse(format!("response files nest over {MAX_DEPTH} deep"));
+        }
+        let path = self.cwd.join(text::path(name));
+        if self.confined && !path.canonicalize()?.starts_with(self.cwd.canonicalize()?) {
+            return refuse("it is outside the archive".into());
+        }
+        let bytes = read(&path, MAX_BYTES - self.bytes)?;
+        self.bytes += bytes.len() as u64;
+        Ok(bytes)
+    }
+
+    fn note(&mut self, name: &[u8], why: &io::Error) {
+        // One limit can stop thousands of files, and a few of them say enough.
+        if self.gaps.len() < 10 {
+            let gap = format!("cannot read response file {}: {why}", text::printable(name));
+            if !self.gaps.contains(&gap) {
+                self.gaps.push(gap);
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Splitting a response file into words, and quoting a word for one.
+
+use bstr::BString;
+
+use super::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quoting {
+    /// Both quotes group, and a backslash escapes the next byte even inside them.
+    Gnu,
+    /// Double quotes group, and backslashes are special only before one.
+    Windows,
+}
+
+/// The words of a text as LLVM reads them, but that an empty pair of quotes is always a word.
+pub fn split(quoting: Quoting, text: &[u8]) -> Vec<BString> {
+    let mut words = Lexer::from(quoting).words(text);
+    std::iter::from_fn(|| words.next_or_empty()).collect()
+}
+
+/// A word as every linker with this quoting reads it back. It is quoted only if it must be.
+pub fn quote(quoting: Quoting, word: &[u8]) -> BString {
+    let special = |&byte: &u8| match byte {
+        b'\\' | b'\'' => quoting == Quoting::Gnu,
+        _ => byte == b'"' || is_c_space(byte),
+    };
+    // At the start of a file, these bytes would be taken for a byte order mark.
+    let marked = matches!(word, [0xef, 0xbb, 0xbf, ..] | [0xfe | 0xff, ..]);
+    if !word.is_empty() && !marked && !word.iter().any(special) {
+        return word.into();
+    }
+    let mut out = vec![b'"'];
+    let mut backslashes = 0;
+    for &byte in word {
+        let escapes = match (quoting, byte) {
+            (Quoting::Gnu, b'"' | b'\\') => 1,
+            (Quoting::Windows, b'"') => backslashes + 1,
+            _ => 0,
+        };
+        out.extend(std::iter::repeat_n(b'\\', escapes).chain([byte]));
+        backslashes = if byte == b'\\' { backslashes + 1 } else { 0 };
+    }
+    if quoting == Quoting::Windows {
+        out.extend(std::iter::repeat_n(b'\\', backslashes));
+    }
+    out.push(b'"');
+    out.into()
+}
+
+/// One program's way to read a response file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lexer {
+    LlvmGnu,
+    LlvmWindows,
+    /// GNU ld and gold.
+    Binutils,
+    Mold,
+    Microsoft,
+}
+
+impl From<Quoting> for Lexer {
+    fn from(quoting: Quoting) -> Self {
+        match quoting {
+            Quoting::Gnu => Self::LlvmGnu,
+            Quoting::Windows => Self::LlvmWindows,
+        }
+    }
+}
+
+impl Lexer {
+    /// What a linker uses on this host, unless `--rsp-quoting` says otherwise.
+    pub fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::Lld | Kind::LldMingw if cfg!(windows) => Self::LlvmWindows,
+            Kind::Lld | Kind::LldMingw => Self::LlvmGnu,
+            Kind::LldLink => Self::LlvmWindows,
+            Kind::Bfd | Kind::Gold => Self::Binutils,
+            Kind::Mold => Self::Mold,
+            Kind::MsvcLink => Self::Microsoft,
+        }
+    }
+
+    pub fn words(self, text: &[u8]) -> Words<'_> {
+        Words {
+            lexer: self,
+            rest: if self == Self::Binutils {
+                &text[..c_length(text)]
+            } else {
+                text
+            },
+            open_quote: None,
+        }
+    }
+
+    fn separates(self, byte: u8) -> bool {
+        match self {
+            Self::LlvmGnu => matches!(byte, b' ' | b'\t' | b'\r' | b'\n'),
+            Self::LlvmWindows | Self::Microsoft => matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | 0),
+            Self::Binutils | Self::Mold => is_c_space(byte),
+        }
+    }
+}
+
+fn is_c_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
+fn c_length(text: &[u8]) -> usize {
+    memchr::memchr(0, text).unwrap_or(text.len())
+}
+
+pub struct Words<'a> {
+    lexer: Lexer,
+    rest: &'a [u8],
+    /// After the last word, the quote that the text did not close.
+    pub open_quote: Option<u8>,
+}
+
+impl Iterator for Words<'_> {
+    type Item = BString;
+
+    fn next(&mut self) -> Option<BString> {
+        loop {
+            let before = self.rest;
+            let word = self.next_or_empty()?;
+            // LLVM drops `""`, but not a word that is empty because it starts with NUL.
+            let read = &before[..before.len() - self.rest.len()];
+            if !word.is_empty() || self.lexer != Lexer::LlvmGnu || read.contains(&0) {
+                return Some(word);
+            }
+        }
+    }
+}
+
+impl Words<'_> {
+    fn next_or_empty(&mut self) -> Option<BString> {
+        let lexer = self.lexer;
+        let start = self.rest.iter().position(|&byte| !lexer.separates(byte))?;
+        self.rest = &self.rest[start..];
+        let is_plain = |&&byte: &&u8| !lexer.separates(byte) && !b"\"'\\".contains(&byte);
+        let plain;
+        (plain, self.rest) = self
+            .rest
+            .split_at(self.rest.iter().take_while(is_plain).count());
+        let mut word = plain.to_vec();
+        match lexer {
+            Lexer::LlvmWindows | Lexer::Microsoft => self.finish_windows(&mut word),
+            _ => self.finish_gnu(&mut word),
+        }
+        if lexer != Lexer::Mold {
+            word.truncate(c_length(&word));
+        }
+        Some(word.into())
+    }
+
+    fn finish_gnu(&mut self, word: &mut Vec<u8>) {
+        // mold takes quotes only around a whole word.
+        let whole = self.lexer == Lexer::Mold;
+        while let Some(&byte) = self.rest.split_off_first() {
+            match (byte, self.open_quote) {
+                (b'\\', _) => match self.rest.split_off_first() {
+                    Some(&escaped) => word.push(escaped),
+                    None if self.lexer == Lexer::Binutils => {}
+                    None => word.push(byte),
+                },
+                (_, Some(open)) if byte == open => {
+                    self.open_quote = None;
+                    if whole {
+                        return;
+                    }
+                }
+                (b'"' | b'\'', None) if !whole || word.is_empty() => self.open_quote = Some(byte),
+                (_, None) if self.lexer.separates(byte) => return,
+                _ => word.push(byte),
+            }
+        }
+    }
+
+    fn finish_windows(&mut self, word: &mut Vec<u8>) {
+        while let Some(&byte) = self.rest.split_off_first() {
+            let quoted = self.open_quote.is_some();
+            match byte {
+                b'\\' => {
+                    let run = 1 + self.rest.iter().take_while(|&&b| b == b'\\').count();
+                    self.rest = &self.rest[run - 1..];
+                    let escaping = self.rest.starts_with(b"\"");
+                    word.resize(word.len() + if escaping { run / 2 } else { run }, b'\\');
+                    if escaping && run % 2 == 1 {
+                        word.extend(self.rest.split_off_first());
+                    }
+                }
+                b'"' if quoted && self.rest.starts_with(b"\"") => {
+                    word.extend(self.rest.split_off_first());
+                }
+                b'"' => self.open_quote = (!quoted).then_some(byte),
+                _ if !quoted && self.lexer.separates(byte) => return,
+                _ => word.push(byte),
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! GNU ld. Every long name counts here, since any of them can make a prefix ambiguous.
+
+use crate::command::Role::*;
+use crate::command::table::Takes::*;
+use crate::command::table::{Table, by, row};
+use crate::command::values;
+
+/// The options of every ELF emulation.
+#[rustfmt::skip]
+pub static OPTIONS: Table = Table::new(&[
+    row("l library", Value, Library),
+    row("T script", Value, Script),
+    row("dT default-script", Value, DefaultScript),
+    row("c mri-script", Value, MriScript),
+    row("version-script dynamic-list --export-dynamic-symbol-list section-ordering-file",
+        Value, SearchedFile),
+    row("retain-symbols-file", Value, File),
+    row("R just-symbols", Value, SymbolsOrRunPath),
+    row("remap-inputs", Value, Remap),
+    row("remap-inputs-file", Value, RemapFile),
+
+    row("L library-path", Value, LibraryFolder),
+    row("Y", Value, DefaultFolders),
+    by("sysroot", Value, values::bfd_sysroot),
+    row("rpath", Value, RunPath),
+    row("rpath-link", Value, RunPathLink),
+    row("nostdlib", Flag, NoBuiltInFolders),
+    row("Bstatic dn non_shared static", Flag, Static),
+    row("Bdynamic dy call_shared", Flag, Dynamic),
+    by("a", Value, values::bfd_library_mode),
+    row("n nmagic N --omagic", Flag, Magic),
+    row("push-state", Flag, PushState),
+    row("pop-state", Flag, PopState),
+    row("( ) start-group end-group whole-archive no-whole-archive as-needed no-as-needed add-needed
+         no-add-needed copy-dt-needed-entries no-copy-dt-needed-entries", Flag, InputMode),
+    row("b format", Value, Format),
+    row("m", Value, Machine),
+
+    row("o --output", Value, Output),
+    row("Map dependency-file out-implib", Value, SideOutput),
+    row("stats", Optional, SideOutput),
+    row("r i Ur relocatable", Flag, Relocatable),
+    row("task-link", Value, Relocatable),
+    row("shared Bshareable", Flag, Shared),
+    row("h soname", Value, Soname),
+
+    row("plugin", Value, Plugin),
+    by("plugin-opt", Value, values::plugin),
+    row("error-handling-script", Value, RunsCode),
+    row("help print-sysroot target-help version", Flag, Query),
+
+    row("A F G I O P e f u y z Tbss Tdata Tldata-segment Trodata-segment Ttext Ttext-segment
+         architecture assert audit auxiliary compress-debug-sections ctf-share-types defsym depaudit
+         dynamic-linker entry exclude-libs --export-dynamic-symbol filter fini flto-partition fuse-ld
+         gpsize hash-size hash-style ignore-unresolved-symbol init max-cache-size --oformat
+         orphan-handling require-defined section-start sort-section spare-dynamic-tags trace-symbol
+         undefined unresolved-symbols version-exports-section wrap", Value, Other),
+    row("build-id demangle flto package-metadata sort-common split-by-file split-by-reloc unique
+         verbose", Optional, Other),
+    row("E M S V X d g q s t v w x EB EL Qy Bgroup Bno-symbolic Bsymbolic Bsymbolic-functions
+         accept-unknown-input-arch allow-multiple-definition allow-shlib-undefined check-sections
+         cref ctf-variables dc default-imported-symver default-symver disable-multiple-abs-defs
+         disable-new-dtags discard-all discard-locals discard-none dll-verbose dp dynamic-list-cpp-new
+         dynamic-list-cpp-typeinfo dynamic-list-data eh-frame-hdr embedded-relocs emit-relocs
+         enable-new-dtags enable-non-contiguous-regions enable-non-contiguous-regions-warnings
+         error-unresolved-symbols export-dynamic fatal-warnings force-exe-suffix
+         force-group-allocation gc-keep-exported gc-sections ld-generated-unwind-info map-whole-files
+         no-accept-unknown-input-arch no-allow-shlib-undefined no-check-sections no-ctf-variables
+         no-define-common no-demangle no-dynamic-linker no-eh-frame-hdr no-export-dynamic
+         no-fatal-warnings no-gc-sections no-keep-memory no-ld-generated-unwind-info
+         no-map-whole-files --no-omagic no-pie no-print-gc-sections no-print-map-discarded no-relax
+         no-strip-discarded no-undefined no-undefined-version no-warn-execstack no-warn-mismatch
+         no-warn-rwx-segments no-warn-search-mismatch no-warnings noinhibit-exec noinhibit_exec
+         pic-executable pie print-gc-sections print-map print-map-discarded print-memory-usage
+         print-output-format qmagic reduce-memory-overheads relax strip-all strip-debug
+         strip-discarded trace traditional-format --undefined-version warn-alternate-em warn-common
+         warn-constructors warn-execstack warn-multiple-gp warn-once warn-rwx-segments
+         warn-section-align warn-shared-textrel warn-textrel warn-unresolved-symbols", Flag, Other),
+]);
+
+/// The options of some emulations only, and flags that are newer than binutils 2.40.
+#[rustfmt::skip]
+pub static EMULATIONS: Table = Table::new(&[
+    // PE.
+    row("base-file base_file --output-def", Value, SideOutput),
+    by("pdb", Value, values::mingw_pdb),
+    row("dll", Flag, Shared),
+    row("no-insert-timestamp", Flag, Timestamp),
+    row("dll-search-prefix exclude-modules-for-implib exclude-symbols file-alignment heap image-base
+         major-image-version major-os-version major-subsystem-version minor-image-version
+         minor-os-version minor-subsystem-version section-alignment stack subsystem thumb-entry",
+        Value, Other),
+    row("enable-auto-image-base", Optional, Other),
+    row("add-stdcall-alias compat-implib disable-auto-image-base disable-auto-import
+         disable-dynamicbase disable-forceinteg disable-high-entropy-va disable-large-address-aware
+         disable-long-section-names disable-no-bind disable-no-isolation disable-no-seh
+         disable-nxcompat disable-reloc-section disable-runtime-pseudo-reloc disable-stdcall-fixup
+         disable-tsaware disable-wdmdriver dynamicbase enable-auto-import enable-extra-pe-debug
+         enable-extra-pep-debug enable-long-section-names enable-reloc-section
+         enable-runtime-pseudo-reloc enable-runtime-pseudo-reloc-v1 enable-runtime-pseudo-reloc-v2
+         enable-stdcall-fixup exclude-all-symbols export-all-symbols forceinteg high-entropy-va
+         insert-timestamp kill-at large-address-aware leading-underscore no-bind no-isolation
+         no-leading-underscore no-seh nxcompat support-old-code tsaware warn-duplicate-exports
+         wdmdriver", Flag, Other),
+
+    // ARM and AArch64.
+    row("in-implib", Value, File),
+    row("stub-group-size target2 vfp11-denorm-fix", Value, Other),
+    row("fix-cortex-a53-843419 fix-stm32l4xx-629360", Optional, Other),
+    row("p be8 cmse-implib fix-arm1176 fix-cortex-a53-835769 fix-cortex-a8 fix-v4bx
+         fix-v4bx-interworking long-plt no-apply-dynamic-relocs no-enum-size-warning no-fix-arm1176
+         no-fix-cortex-a8 no-merge-exidx-entries no-pipeline-knowledge no-wchar-size-warning
+         pic-veneer target1-abs target1-rel use-blx use-nul-prefixed-import-tables", Flag, Other),
+
+    // PowerPC, MIPS, RISC-V, s390, AVR, Xtensa and m68k.
+    row("got pmem-wrap-around", Value, Other),
+    row("plt-align power10-stubs ppc476-workaround", Optional, Other),
+    row("abi-call0 abi-windowed bss-plt check-uleb128 compact-branches debug-relax debug-stubs
+         dotsyms emit-stub-syms ignore-branch-isa insn32 literal-movement no-call-ret-replacement
+         no-check-uleb128 no-compact-branches no-dotsyms no-emit-stub-syms no-ignore-branch-isa
+         no-inline-optimize no-insn32 no-literal-movement no-multi-toc no-opd-optimize
+         no-pcrel-optimize no-pic-fixup no-plt-align no-plt-localentry no-plt-static-chain
+         no-plt-thread-safe no-power10-stubs no-ppc476-workaround no-relax-gp no-save-restore-funcs
+         no-stubs no-tls-get-addr-optimize no-tls-get-addr-regsave no-tls-optimize no-toc-optimize
+         no-toc-sort non-overlapping-opd plt-localentry plt-static-chain plt-thread-safe relax-gp
+         s390-pgste save-restore-funcs sdata-got secure-plt size-opt tls-get-addr-optimize
+         tls-get-addr-regsave", Flag, Other),
+
+    // Newer than 2.40.
+    row("disable-linker-version discard-sframe enable-linker-version error-execstack
+         error-rwx-segments no-error-execstack no-error-rwx-segments no-print-map-locals no-rosegment
+         no-stats plugin-save-temps print-map-locals rosegment strip-section-headers
+         warn-execstack-objects", Flag, Other),
+]);

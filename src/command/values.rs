@@ -1,0 +1,169 @@
+//! Options whose role depends on their value. Each function narrows `value` to the file's name.
+
+use bstr::ByteSlice;
+
+use super::table::Takes::{Joined, Optional};
+use super::table::{Table, row};
+use super::{Arg, Role, coff_option};
+
+/// LLVM's own options. Any other may name a file to read.
+#[rustfmt::skip]
+static LLVM: Table = Table::new(&[
+    row("sample-profile-file", Joined, Role::SampleProfile),
+    row("load load-pass-plugin x86-lvi-load-opt-plugin lto-aix-system-assembler exec-on-ir-change
+         print-changed-diff-path print-changed-dot-path", Optional, Role::RunsCode),
+    row("info-output-file lto-stats-file lto-pass-remarks-output pass-remarks-output as-secure-log-file
+         lowertypetests-write-summary wholeprogramdevirt-write-summary module-summary-dot-file
+         opt-bisect-print-ir-path print-on-crash-path dot-cfg-mssa cfg-dot-filename-prefix
+         mcfg-dot-filename-prefix callgraph-dot-filename-prefix dot-ddg-filename-prefix
+         attributor-depgraph-dot-filename-prefix memprof-dot-file-path-prefix
+         amdgpu-module-splitting-print-module-dotcfg amdgpu-module-splitting-print-partition-summaries
+         polly-dump-before-file polly-dump-after-file ir-dump-directory dot-cfg-dir
+         crash-diagnostics-dir", Joined, Role::SideOutput),
+]);
+
+/// What LLVM's and GCC's plugins take, and lld in their place.
+#[rustfmt::skip]
+static PLUGIN: Table = Table::new(&[
+    row("sample-profile", Joined, Role::SampleProfile),
+    // With `cs-profile-generate`, this is only a name that the program will write to.
+    row("cs-profile-path", Joined, Role::File),
+    row("obj-path stats-file opt-remarks-filename thinlto-index-only time-trace -fresolution",
+        Joined, Role::SideOutput),
+    row("dwo_dir cache-dir", Joined, Role::OutputFolder),
+    row("thinlto-prefix-replace", Joined, Role::MovesOutputs),
+    row("load-pass-plugin", Joined, Role::RunsCode),
+    row("-pass-through -linker-output", Joined, Role::PluginOption),
+]);
+
+/// One word that LLVM's own option parser gets.
+pub fn llvm_option(word: &[u8]) -> Arg {
+    llvm(Arg::joined(Role::Other, "", word))
+}
+
+/// `-mllvm`.
+pub fn llvm(arg: Arg) -> Arg {
+    let word = &arg.value[..];
+    let (name, start) = match word.split_once_str("=") {
+        Some((name, _)) => (name, name.len() + 1),
+        None => (word, word.len()),
+    };
+    match word {
+        [] => arg.with_role(Role::Other),
+        [b'@', ..] => arg.skip(1).with_role(Role::LlvmOptionFile),
+        [b'-', ..] => match LLVM.get(name.trim_start_with(|c| c == '-')) {
+            Some(row) => row.apply(arg.skip(start)),
+            None if start < word.len() => arg.skip(start).with_role(Role::FileIfPresent),
+            None => arg.skip(start).with_role(Role::Other),
+        },
+        // The value of the option before it.
+        _ => arg.with_role(Role::FileIfPresent),
+    }
+}
+
+/// `-plugin-opt`.
+pub fn plugin(mut arg: Arg) -> Arg {
+    arg.for_plugin = true;
+    let name = arg.value.split_once_str("=").map(|(name, _)| name);
+    let narrowed = match name.and_then(|name| Some((PLUGIN.get(name)?, name.len() + 1))) {
+        Some((row, start)) => row.apply(arg.clone().skip(start)),
+        None if matches!(arg.value.first(), Some(b'-' | b'@')) => llvm(arg.clone()),
+        None => return arg.with_role(Role::PluginOption),
+    };
+    match narrowed.role {
+        Role::Other | Role::PluginOption => arg.with_role(Role::PluginOption),
+        _ => narrowed,
+    }
+}
+
+/// MinGW's `-Xlink`, whose value is an argument of lld-link.
+pub fn for_lld_link(mut arg: Arg) -> Arg {
+    let inner = coff_option(&arg.value);
+    arg.before.extend_from_slice(&inner.before);
+    Arg {
+        lead: arg.lead,
+        before: arg.before,
+        ..inner
+    }
+}
+
+/// MinGW's `--pdb=` with no name is `/debug`.
+pub fn mingw_pdb(arg: Arg) -> Arg {
+    let named = !arg.value.is_empty();
+    arg.with_role(if named { Role::Pdb } else { Role::Debug })
+}
+
+/// GNU ld heeds only one spelling of `--sysroot`.
+pub fn bfd_sysroot(arg: Arg) -> Arg {
+    let heeded = arg.before == "--sysroot=";
+    arg.with_role(if heeded { Role::Sysroot } else { Role::Other })
+}
+
+/// GNU ld's `-a archive`, `-a shared` and `-a default`.
+pub fn bfd_library_mode(arg: Arg) -> Arg {
+    let archives = arg.value == "archive";
+    arg.with_role(if archives {
+        Role::Static
+    } else {
+        Role::Dynamic
+    })
+}
+
+/// `/driver`, with or without `uponly` and `wdm`.
+pub fn driver(arg: Arg) -> Arg {
+    let plain = arg.value.is_empty();
+    arg.with_role(if plain {
+        Role::Other
+    } else {
+        Role::KernelDriver
+    })
+}
+
+/// `/order:@FILE`.
+pub fn at_file(arg: Arg) -> Arg {
+    match arg.value.first() {
+        Some(b'@') => arg.skip(1).with_role(Role::File),
+        _ => arg.with_role(Role::Other),
+    }
+}
+
+/// `/pdbstream:NAME=FILE`.
+pub fn named_file(arg: Arg) -> Arg {
+    match arg.value.find_byte(b'=') {
+        Some(at) => arg.skip(at + 1).with_role(Role::File),
+        None => arg.with_role(Role::Other),
+    }
+}
+
+/// `/assemblyresource:FILE,NAME`.
+pub fn file_and_more(mut arg: Arg) -> Arg {
+    if let Some(at) = arg.value.find_byte(b',') {
+        arg.after = arg.value.split_off(at).into();
+    }
+    arg.with_role(Role::File)
+}
+
+/// `/base:@FILE,KEY`, or an address.
+pub fn base(arg: Arg) -> Arg {
+    match arg.value.first() {
+        Some(b'@') => file_and_more(arg.skip(1)).with_role(Role::SearchedFile),
+        _ => arg.with_role(Role::Other),
+    }
+}
+
+/// `/useprofile:aggressive,pgd=FILE`.
+pub fn read_database(arg: Arg) -> Arg {
+    database(arg, Role::File)
+}
+
+/// `/genprofile:exact,pgd=FILE`.
+pub fn written_database(arg: Arg) -> Arg {
+    database(arg, Role::SideOutput)
+}
+
+fn database(arg: Arg, role: Role) -> Arg {
+    match arg.value.to_ascii_lowercase().find("pgd=") {
+        Some(at) => file_and_more(arg.skip(at + "pgd=".len())).with_role(role),
+        None => arg.with_role(Role::Other),
+    }
+}

@@ -1,0 +1,96 @@
+//! Writing arguments as a response file.
+
+use bstr::{BString, ByteSlice};
+
+use super::syntax::joinable;
+use super::{Arg, Kind, Quoting, quote};
+
+/// A one-letter option cannot be joined to an empty value, but its long form can.
+const LONG_FORMS: [(&str, &str); 12] = [
+    ("-F", "--filter"),
+    ("-L", "--library-path"),
+    ("-R", "--rpath"),
+    ("-T", "--script"),
+    ("-b", "--format"),
+    ("-e", "--entry"),
+    ("-f", "--auxiliary"),
+    ("-h", "--soname"),
+    ("-l", "--library"),
+    ("-o", "--output"),
+    ("-u", "--undefined"),
+    ("-y", "--trace-symbol"),
+];
+
+/// One argument a line, as this linker reads it on any host. See [`unwritable`] for what is lost.
+pub fn write_response(kind: Kind, args: &[Arg]) -> Vec<u8> {
+    let mut out = Vec::new();
+    for arg in args {
+        let quoted = words(kind, arg)
+            .into_iter()
+            .map(|word| quote_for(kind, &word));
+        out.extend(bstr::join(" ", quoted));
+        out.push(b'\n');
+    }
+    if kind == Kind::MsvcLink && !out.is_ascii() {
+        // Without a mark, link.exe would read it in the receiver's code page.
+        let text = format!("\u{feff}{}", out.to_str_lossy());
+        return text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    }
+    out
+}
+
+/// The words that this linker's response files cannot carry.
+pub fn unwritable(kind: Kind, args: &[Arg]) -> Vec<BString> {
+    let is_lost = |word: &BString| match kind {
+        Kind::Mold => false,
+        _ if word.contains(&0) => true,
+        Kind::Lld | Kind::LldMingw => word.is_empty(),
+        Kind::MsvcLink => !word.is_utf8() || word.find_byteset("\r\n").is_some(),
+        _ => false,
+    };
+    let words = args.iter().flat_map(|arg| words(kind, arg));
+    words.filter(is_lost).collect()
+}
+
+/// The words as typed, unless the value would be dropped or expanded as a word of its own.
+fn words(kind: Kind, arg: &Arg) -> Vec<BString> {
+    let words: Vec<_> = arg.words().collect();
+    let option = match &words[..] {
+        [option, value] if value.starts_with(b"@") => joinable(kind, option),
+        [option, value] if value.is_empty() && kind.is_lld() => {
+            let long = LONG_FORMS.iter().find(|(short, _)| option == short);
+            let option = long.map_or(&option[..], |(_, long)| long.as_bytes());
+            joinable(kind, option).filter(|option| option.ends_with(b"="))
+        }
+        _ => None,
+    };
+    match option {
+        Some(option) => vec![[&option[..], &words[1]].concat().into()],
+        None => words,
+    }
+}
+
+fn quote_for(kind: Kind, word: &[u8]) -> BString {
+    match kind {
+        Kind::LldLink | Kind::MsvcLink => quote(Quoting::Windows, word),
+        Kind::Lld | Kind::LldMingw if word.contains(&b'\\') => quote_for_both(word),
+        _ => quote(Quoting::Gnu, word),
+    }
+}
+
+/// ld.lld uses its host's quoting. The two agree on doubled backslashes just before a quote that
+/// opens, so `a\b` is written `"a"\\"b"`.
+fn quote_for_both(word: &[u8]) -> BString {
+    let mut out = Vec::new();
+    for run in word.chunk_by(|a, b| (*a == b'\\') == (*b == b'\\')) {
+        if run[0] == b'\\' {
+            out.extend(run.repeat(2));
+        } else {
+            out.extend([&b"\""[..], &run.replace("\"", "\\\""), b"\""].concat());
+        }
+    }
+    if word.ends_with(b"\\") {
+        out.extend(b"\"\"");
+    }
+    out.into()
+}
