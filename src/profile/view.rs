@@ -15,6 +15,12 @@ impl Profile {
         })
     }
 
+    /// The sum of the functions' totals. It stops at the largest `u64`.
+    pub fn samples(&self) -> u64 {
+        let totals = self.functions().map(Function::total);
+        totals.fold(0, u64::saturating_add)
+    }
+
     /// The symbol list: functions of the profiled binary, sampled or not. It is sorted.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.symbols.iter().map(Name::as_bytes)

@@ -90,7 +90,7 @@ fn losses(profile: &Profile, format: Format) -> Vec<String> {
         ),
         (
             origin.flat_marks,
-            "!Flat marks are not written, so ThinLTO links no longer skip those functions",
+            "!Flat marks are not written: they are notes for people, which LLVM ignores",
         ),
         (
             format == Format::Text && profile.functions.is_empty(),

@@ -1,0 +1,145 @@
+//! One function's lines, for `profile show --function`.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use super::demangle::demangle;
+use crate::cli::output;
+use crate::profile::{Body, Location, Name};
+use crate::text::Text;
+
+#[derive(Serialize)]
+pub struct Listing {
+    /// In decimal. Readers of JSON would round a number of 64 bits.
+    checksum: Option<String>,
+    attributes: u32,
+    lines: Vec<At<Line>>,
+    vtables: Vec<At<Target>>,
+    inlinees: Vec<At<Inlinee>>,
+}
+
+#[derive(Serialize)]
+struct At<T> {
+    offset: u32,
+    discriminator: u32,
+    #[serde(flatten)]
+    what: T,
+}
+
+impl<T> At<T> {
+    fn new(location: Location, what: T) -> Self {
+        Self {
+            offset: location.offset,
+            discriminator: location.discriminator,
+            what,
+        }
+    }
+
+    fn start(&self, depth: usize) -> String {
+        let location = Location {
+            offset: self.offset,
+            discriminator: self.discriminator,
+        };
+        format!("{:depth$}{location}:", "")
+    }
+}
+
+#[derive(Serialize)]
+struct Line {
+    count: u64,
+    calls: Vec<Target>,
+}
+
+#[derive(Serialize)]
+struct Target {
+    name: Text,
+    demangled: Option<String>,
+    count: u64,
+}
+
+impl Target {
+    fn new(name: Name, count: u64) -> Self {
+        Self {
+            name: name.as_bytes().into(),
+            demangled: demangle(name.as_bytes()),
+            count,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Inlinee {
+    name: Text,
+    demangled: Option<String>,
+    total: u64,
+    #[serde(flatten)]
+    listing: Listing,
+}
+
+impl Listing {
+    pub fn of(body: Body) -> Self {
+        let lines = body.lines().map(|line| {
+            let calls = line.calls().map(|(name, count)| Target::new(name, count));
+            let (count, calls) = (line.count(), calls.collect());
+            At::new(line.location(), Line { count, calls })
+        });
+        let vtable = |(at, name, count)| At::new(at, Target::new(name, count));
+        let inlinees = body.inlinees().map(|(at, body)| {
+            let inlinee = Inlinee {
+                name: body.name().as_bytes().into(),
+                demangled: demangle(body.name().as_bytes()),
+                total: body.total(),
+                listing: Self::of(body),
+            };
+            At::new(at, inlinee)
+        });
+        Self {
+            checksum: body.checksum().map(|checksum| checksum.to_string()),
+            attributes: body.attributes(),
+            lines: lines.collect(),
+            vtables: body.vtables().map(vtable).collect(),
+            inlinees: inlinees.collect(),
+        }
+    }
+
+    /// In the text format's notation, with the demangled names after each line.
+    pub fn print(&self, depth: usize) {
+        for line in &self.lines {
+            let mut text = format!("{} {}", line.start(depth), line.what.count);
+            for call in &line.what.calls {
+                let _ = write!(text, " {}:{}", call.name, call.count);
+            }
+            output::say(text + &comment(line.what.calls.iter().map(|call| &call.demangled)));
+        }
+        for at in &self.vtables {
+            let (start, Target { name, count, .. }) = (at.start(depth), &at.what);
+            let comment = comment([&at.what.demangled]);
+            output::say(format_args!("{start} vtables {name}:{count}{comment}"));
+        }
+        for at in &self.inlinees {
+            let (start, Inlinee { name, total, .. }) = (at.start(depth), &at.what);
+            let comment = comment([&at.what.demangled]);
+            output::say(format_args!("{start} {name}:{total}{comment}"));
+            at.what.listing.print(depth + 1);
+        }
+        if let Some(checksum) = &self.checksum {
+            output::say(format_args!("{:depth$}!CFGChecksum: {checksum}", ""));
+        }
+        if self.attributes != 0 {
+            output::say(format_args!(
+                "{:depth$}!Attributes: {}",
+                "", self.attributes
+            ));
+        }
+    }
+}
+
+/// `  # a(), b()`, or nothing if no name was mangled.
+pub fn comment<'a>(names: impl IntoIterator<Item = &'a Option<String>>) -> String {
+    let names: Vec<_> = names.into_iter().filter_map(Option::as_deref).collect();
+    match names.is_empty() {
+        true => String::new(),
+        false => format!("  # {}", names.join(", ")),
+    }
+}

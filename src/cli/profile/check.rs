@@ -1,0 +1,82 @@
+//! `linkrepro profile check`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::files::Reading;
+use crate::cli::{Status, output};
+use crate::text::Text;
+use crate::validate::{self, Overview};
+
+/// Say whether LLVM would read a profile as it is meant
+///
+/// Exits with 1 for a profile that LLVM 22 would reject or misread, and with 2 if the file cannot
+/// be opened.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkrepro profile check app.prof")]
+pub struct Args {
+    /// A profile in any format
+    file: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, serde::Serialize)]
+struct Report {
+    file: Text,
+    valid: bool,
+    /// None if it cannot be read.
+    #[serde(flatten)]
+    overview: Option<Overview>,
+    errors: Vec<String>,
+    warnings: Vec<String>,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let mut report = Report {
+        file: Text::of(&args.file),
+        ..Report::default()
+    };
+    match args.reading.attempt(&args.file)? {
+        Ok(profile) => {
+            let unsupported = validate::unsupported(&profile, None);
+            (report.errors).extend(
+                unsupported
+                    .iter()
+                    .map(|what| format!("a current LLVM {what}")),
+            );
+            for remark in profile.remarks() {
+                match remark.is_misread() {
+                    true => report.errors.push(remark.to_string()),
+                    false => report.warnings.push(remark.to_string()),
+                }
+            }
+            report.overview = Some(Overview::of(&profile));
+        }
+        Err(error) => report.errors.push(error.to_string()),
+    }
+    report.valid = report.errors.is_empty();
+    if args.json {
+        output::json(&report)?;
+    } else {
+        print(&report);
+    }
+    Ok(report.valid.into())
+}
+
+fn print(report: &Report) {
+    let file = &report.file;
+    for warning in &report.warnings {
+        output::warn(format_args!("{file}: {warning}"));
+    }
+    for error in &report.errors {
+        output::say(format_args!("{file}: invalid: {error}"));
+    }
+    if let Some(overview) = report.overview.as_ref().filter(|_| report.valid) {
+        output::say(format_args!("{file}: valid: {overview}"));
+    }
+}

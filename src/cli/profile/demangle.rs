@@ -1,0 +1,71 @@
+//! Names as their authors wrote them: C++ on either ABI, and Rust.
+
+use std::fmt::{self, Write};
+
+/// The longest symbol that is tried, and the longest result. Back references let a short symbol
+/// stand for a name of any size.
+const MAX_SYMBOL: usize = 4096;
+const MAX_NAME: usize = 64 << 10;
+
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        (self.0.len() <= MAX_NAME).then_some(()).ok_or(fmt::Error)
+    }
+}
+
+/// None for a symbol that is not mangled. A suffix such as `.llvm.123` is left out.
+pub fn demangle(symbol: &[u8]) -> Option<String> {
+    let symbol = str::from_utf8(symbol).ok()?;
+    if symbol.len() > MAX_SYMBOL {
+        return None;
+    }
+    let stem = symbol.split('.').next()?;
+    let mut name = Bounded(String::new());
+    if let Ok(rust) = rustc_demangle::try_demangle(symbol)
+        && symbol.starts_with('_')
+    {
+        write!(name, "{rust:#}").ok()?;
+    } else if stem.starts_with("_Z") {
+        let parsed = cpp_demangle::Symbol::new(stem).ok()?;
+        let options = cpp_demangle::DemangleOptions::new();
+        parsed.structured_demangle(&mut name, &options).ok()?;
+    } else if stem.starts_with('?') {
+        return microsoft(stem);
+    } else {
+        return None;
+    }
+    Some(name.0)
+}
+
+/// This demangler has no limits of its own. It recurses for each level of a type, and each level
+/// of templates can multiply the name's size.
+fn microsoft(symbol: &str) -> Option<String> {
+    if symbol.len() > 512 || symbol.matches("?$").count() > 6 {
+        return None;
+    }
+    msvc_demangler::demangle(symbol, msvc_demangler::DemangleFlags::llvm()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::demangle;
+
+    #[test]
+    fn reads_each_scheme() {
+        for (symbol, name) in [
+            ("_ZN4mesh4drawEi", Some("mesh::draw(int)")),
+            ("_ZL4stepv.__uniq.1234.llvm.56", Some("step()")),
+            ("_ZN4mesh4draw17h0123456789abcdefE", Some("mesh::draw")),
+            ("_RNvC4mesh4draw", Some("mesh::draw")),
+            ("?draw@mesh@@YAXH@Z", Some("void __cdecl mesh::draw(int)")),
+            ("main", None),
+            ("i", None),
+            ("_Z", None),
+        ] {
+            assert_eq!(demangle(symbol.as_bytes()).as_deref(), name, "{symbol}");
+        }
+    }
+}

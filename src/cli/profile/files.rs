@@ -1,0 +1,126 @@
+//! Reading and writing profile files, and the flags for that.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::cli::output;
+use crate::profile::{Format, Pass, Profile, ReadOptions, WriteOptions};
+use crate::text::Text;
+
+#[derive(clap::Args)]
+pub struct Reading {
+    /// Take a text, binary or compact profile to have flow-sensitive (FS) discriminators
+    #[arg(long)]
+    profile_isfs: bool,
+    /// Keep the bits of FS discriminators up to this pass, and add up the lines that collide
+    #[arg(long, value_name = "PASS", ignore_case = true, default_value = "last")]
+    fs_discriminator_pass: PassName,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum PassName {
+    Base,
+    Pass1,
+    Pass2,
+    Pass3,
+    #[value(alias = "passlast")]
+    Last,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum FormatName {
+    Text,
+    Binary,
+    Extbinary,
+}
+
+impl From<FormatName> for Format {
+    fn from(name: FormatName) -> Self {
+        match name {
+            FormatName::Text => Self::Text,
+            FormatName::Binary => Self::Binary,
+            FormatName::Extbinary => Self::ExtBinary,
+        }
+    }
+}
+
+impl Reading {
+    /// The outer error is for a file that cannot be read at all.
+    pub fn attempt(&self, path: &Path) -> Result<Result<Profile, crate::profile::Error>> {
+        let _progress = output::progress(&format!("reading {}", Text::of(path)));
+        let bytes = fs::read(path).with_context(|| format!("cannot read {}", Text::of(path)))?;
+        let options = ReadOptions {
+            flow_sensitive: self.profile_isfs,
+            pass: match self.fs_discriminator_pass {
+                PassName::Base => Pass::Base,
+                PassName::Pass1 => Pass::Pass1,
+                PassName::Pass2 => Pass::Pass2,
+                PassName::Pass3 => Pass::Pass3,
+                PassName::Last => Pass::Last,
+            },
+        };
+        Ok(Profile::read_with(&bytes, &options))
+    }
+
+    /// Reads a profile that must be readable, and warns of what is amiss in it.
+    pub fn read(&self, path: &Path) -> Result<Profile> {
+        let profile = self.attempt(path)?.with_context(|| Text::of(path))?;
+        for remark in profile.remarks() {
+            output::warn(format_args!("{}: {remark}", Text::of(path)));
+        }
+        Ok(profile)
+    }
+}
+
+/// Writes a profile, and returns what the format could not hold. `-` is stdout.
+pub fn write(profile: &Profile, options: &WriteOptions, path: &Path) -> Result<Vec<String>> {
+    let written = if path == Path::new("-") {
+        (profile.write(Stdout, options)).map_err(Into::into)
+    } else {
+        let _progress = output::progress(&format!("writing {}", Text::of(path)));
+        replace(path, |file| Ok(profile.write(file, options)?))
+    };
+    written.with_context(|| format!("cannot write {}", Text::of(path)))
+}
+
+/// A file gets its name only once it is whole. A device or a pipe is written in place.
+fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return write(&File::create(path)?);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    // Unlike an ordinary temporary file, this one gets the usual permissions.
+    let create = |path: &Path| File::create_new(path);
+    let new = tempfile::Builder::new().make_in(folder, create)?;
+    if let Some(old) = old {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    let result = write(new.as_file())?;
+    new.persist(&path).map_err(|failure| failure.error)?;
+    Ok(result)
+}
+
+/// Standard output, where a reader that has gone is no error.
+struct Stdout;
+
+fn unless_closed(result: io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+impl io::Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(io::stdout().write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(io::stdout().flush())
+    }
+}
