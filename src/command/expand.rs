@@ -9,7 +9,7 @@ use bstr::BString;
 use super::quoting::{Lexer, Quoting, split};
 use crate::text;
 
-pub const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 100;
 /// These three count over all the response files of a link.
 const MAX_FILES: usize = 100_000;
 const MAX_WORDS: usize = 4_000_000;

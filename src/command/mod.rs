@@ -16,6 +16,8 @@ mod role;
 mod syntax;
 mod table;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod values;
 mod write;
 

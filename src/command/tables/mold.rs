@@ -41,7 +41,7 @@ pub static OPTIONS: Table = Table::new(&[
     row("plugin", Value, Plugin),
     by("plugin-opt", Value, values::plugin),
     by("mllvm", Value, values::llvm),
-    row("run", Flag, RunsCode),
+    row("run", Separate, RunsCode),
     row("repro", Flag, Reproduce),
     row("help version", Flag, Query),
 

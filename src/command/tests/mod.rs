@@ -1,0 +1,36 @@
+mod names;
+mod oracles;
+mod properties;
+mod response_files;
+mod roles;
+
+use std::path::Path;
+
+use bstr::BString;
+
+use super::*;
+
+fn invocation(cwd: &Path, program: &str, args: &[&str], env: &[(&str, &str)]) -> Invocation {
+    Invocation {
+        program: program.into(),
+        args: args.iter().map(Into::into).collect(),
+        cwd: cwd.into(),
+        env: env.iter().map(|(k, v)| (k.into(), v.into())).collect(),
+    }
+}
+
+fn link(kind: Kind, cwd: &Path, args: &[&str]) -> Link {
+    parse(kind, &invocation(cwd, kind.program(), args, &[]))
+}
+
+fn words(args: &[Arg]) -> Vec<BString> {
+    args.iter().flat_map(Arg::words).collect()
+}
+
+fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    folder
+}
