@@ -1,3 +1,0 @@
-//! The round-trip cases of `fixtures/roundtrip`.
-
-fn main() {}

@@ -1,0 +1,161 @@
+//! One case file, set up in a scratch folder.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use crate::shell::{Shell, said};
+use crate::{CASES, tools};
+
+/// What the harness and the prelude run.
+const ALWAYS_NEEDED: [&str; 5] = ["bash", "timeout", "tar", "strace", "clang"];
+
+/// A case that has the text on the left needs the program on the right.
+const NEEDED: &[(&str, &str)] = &[
+    ("ld.lld", "ld.lld"),
+    ("lld-link", "lld-link"),
+    ("-fuse-ld=lld", "ld.lld"),
+    ("ld.bfd", "ld.bfd"),
+    ("gold", "ld.gold"),
+    ("mold", "mold"),
+    ("gcc ", "gcc"),
+    ("++ ", "g++"),
+    ("clang-cl", "clang-cl"),
+    ("mingw32", "x86_64-w64-mingw32-gcc"),
+    ("windows-gnu", "x86_64-w64-mingw32-gcc"),
+    ("rustc ", "rustc"),
+    ("llvm-", "llvm-ar"),
+    ("iconv ", "iconv"),
+];
+
+pub fn absent_program(file: &Path) -> Option<&'static str> {
+    let text = fs::read(file).unwrap();
+    let code = text.lines().filter(|line| !line.starts_with(b"#"));
+    let code = bstr::join("\n", code);
+    let named = NEEDED.iter().filter(|(mark, _)| code.contains_str(mark));
+    let mut needed = ALWAYS_NEEDED.into_iter().chain(named.map(|pair| pair.1));
+    needed.find(|program| tools::find(program).is_none())
+}
+
+pub struct Case {
+    pub work: PathBuf,
+    pub outputs: Vec<PathBuf>,
+    /// The linker that reads `response.txt`.
+    pub replayer: Vec<OsString>,
+    argv: Vec<OsString>,
+    shell: Shell,
+    fails: Option<Regex>,
+    view: OsString,
+}
+
+impl Case {
+    pub fn set_up(file: &Path, scratch: &Path) -> Result<Self> {
+        let (work, spec) = (scratch.join("work"), scratch.join("spec"));
+        fs::create_dir(&work)?;
+        fs::create_dir(&spec)?;
+        let prelude = Path::new(CASES).join("prelude.sh");
+        let bash = ["bash", "-ec", r#"source "$1"; source "$2""#, "case"].map(Path::new);
+        let shell = Shell::new(&work).with("W", &work).with("SPEC", &spec);
+        let done = shell.run(bash.into_iter().chain([&prelude, file]))?;
+
+        let read = |name| fs::read(spec.join(name)).unwrap_or_default();
+        let os = |bytes: &[u8]| bytes.to_os_str_lossy().into_owned();
+        let words = |name| -> Vec<_> {
+            let text = read(name);
+            let ended = text.split_inclusive(|&byte| byte == 0);
+            ended.map(|word| os(&word[..word.len() - 1])).collect()
+        };
+        let argv = words("argv");
+        ensure!(
+            done.status.success() && !argv.is_empty(),
+            "set-up: {}",
+            said(&done)
+        );
+
+        let (cwd, env) = (PathBuf::from(os(&read("cwd"))), read("env"));
+        let pairs = env
+            .split_str("\0")
+            .filter_map(|pair| pair.split_once_str("="));
+        let env = pairs.map(|(name, value)| (os(name), os(value))).collect();
+        let outputs: Vec<_> = words("outputs").iter().map(|name| cwd.join(name)).collect();
+        let fails = Some(String::from_utf8(read("fails"))?).filter(|fails| !fails.is_empty());
+        ensure!(
+            fails.is_some() || !outputs.is_empty(),
+            "it names neither an output nor a failure"
+        );
+        let replayer = Some(words("replayer")).filter(|words| !words.is_empty());
+        Ok(Self {
+            work,
+            outputs,
+            replayer: replayer.unwrap_or_else(|| argv[..1].to_vec()),
+            argv,
+            shell: Shell { cwd, env },
+            fails: fails.as_deref().map(Regex::new).transpose()?,
+            view: os(&read("view")),
+        })
+    }
+
+    /// The result of the link by itself.
+    pub fn expected(&self) -> Result<Vec<Vec<u8>>> {
+        let first = self.link(&[])?;
+        ensure!(!first.iter().any(Vec::is_empty), "an output is empty");
+        let steady = self.fails.is_some() || first == self.link(&[])?;
+        ensure!(steady, "its outputs change from run to run");
+        Ok(first)
+    }
+
+    /// Runs the link behind a prefix.
+    pub fn link(&self, prefix: &[&OsStr]) -> Result<Vec<Vec<u8>>> {
+        for file in self
+            .outputs
+            .iter()
+            .filter(|file| file.symlink_metadata().is_ok())
+        {
+            fs::remove_file(file)?;
+        }
+        let argv = self.argv.iter().map(OsString::as_os_str);
+        let done = self.shell.run(prefix.iter().copied().chain(argv))?;
+        self.result(&done, self.outputs.iter().map(Some))
+    }
+
+    /// What one run wrote, or an error if it did not end as the case says.
+    pub fn result<'a>(
+        &self,
+        done: &Output,
+        files: impl Iterator<Item = Option<&'a PathBuf>>,
+    ) -> Result<Vec<Vec<u8>>> {
+        if let Some(fails) = &self.fails {
+            let matches = fails.is_match(&[&done.stderr[..], &done.stdout].concat());
+            let failed = matches && !done.status.success();
+            ensure!(failed, "no failure with /{fails}/: {}", said(done));
+            return Ok(Vec::new());
+        }
+        ensure!(done.status.success(), "{}", said(done));
+        let content = |(wanted, file): (&PathBuf, Option<&PathBuf>)| {
+            let file = file.filter(|file| file.is_file());
+            self.content(file.with_context(|| format!("{} was not written", wanted.display()))?)
+        };
+        self.outputs.iter().zip(files).map(content).collect()
+    }
+
+    fn content(&self, file: &Path) -> Result<Vec<u8>> {
+        if self.view.is_empty() {
+            return Ok(fs::read(file)?);
+        }
+        let argv = [
+            "bash".as_ref(),
+            "-c".as_ref(),
+            &*self.view,
+            "view".as_ref(),
+            file.as_os_str(),
+        ];
+        let shown = Shell::new(file.parent().unwrap()).run(argv)?;
+        ensure!(shown.status.success(), "view: {}", said(&shown));
+        Ok(shown.stdout)
+    }
+}
