@@ -1,10 +1,279 @@
 //! `linkrepro replay`.
 
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
 use super::Status;
+use super::output::{self, note, say, warn};
+use crate::linker::{self, Ending};
+use crate::replay::{self, Options, Report, Run, Trial, Verdict};
+use crate::text::{Text, count, printable, printable_lines};
 
+const SHOWN_LINES: usize = 60;
+const SHOWN_DIFFERENCES: usize = 20;
+
+/// Run an archive's link again, and say whether the same thing happens
+///
+/// The linker is confined: it reads only the archive and its own files. The exit status is 0 if
+/// every run reproduces the recorded outcome, 1 if not, and 2 if we could not tell.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  linkrepro replay repro.tar
+  linkrepro replay repro.tar --linker ld.lld-19 --linker ld.lld-22
+  linkrepro replay repro.tar --repeat 20 -- --threads=8")]
+pub struct Args {
+    /// A .tar, .tar.gz or .tar.zst, or an unpacked folder; ours or a linker's own
+    archive: PathBuf,
+    /// Use this linker; give several for a table [default: one of the recorded kind and version]
+    #[arg(long, value_name = "PROGRAM")]
+    linker: Vec<OsString>,
+    /// Run each linker N times, for a failure that comes and goes
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroUsize,
+    /// Unpack in DIR, leave the folder there, and print the link's command
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// End a link that takes longer, as a hang [default: the time of a recorded hang]
+    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    timeout: Option<Duration>,
+    /// Allow options that load or run code, and do not confine the linker
+    #[arg(long)]
+    trust: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// More arguments for the linker, which runs in the archive's folder
+    #[arg(last = true, value_name = "EXTRA ARG")]
+    extra: Vec<OsString>,
+}
 
-pub(super) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`replay` is not implemented")
+pub(super) fn run(args: Args) -> anyhow::Result<Status> {
+    let options = Options {
+        linkers: args.linker,
+        repeat: args.repeat.get(),
+        keep: args.keep,
+        timeout: args.timeout,
+        trust: args.trust,
+        extra: args.extra,
+    };
+    let progress = output::progress("replaying");
+    let report = replay::replay(&args.archive, &options);
+    progress.finish_and_clear();
+    if let Some(signal) = linker::interrupted() {
+        return Ok(Status::Like(Ending::Signal { signal }));
+    }
+    let report = report?;
+    report.confinement_gap.into_iter().for_each(warn);
+    if args.json {
+        output::json(&report)?;
+    } else {
+        // Someone who adds an argument such as `--trace` wants all that it prints.
+        print(
+            &report,
+            if options.extra.is_empty() {
+                SHOWN_LINES
+            } else {
+                usize::MAX
+            },
+        );
+    }
+    Ok(report.reproduced().into())
+}
+
+fn print(report: &Report, log_lines: usize) {
+    report
+        .linkers
+        .iter()
+        .flat_map(|trial| &trial.notes)
+        .for_each(note);
+    match &report.linkers[..] {
+        [trial] => print_trial(report, trial, log_lines),
+        trials => print_table(report, trials),
+    }
+    if report.verdict != Verdict::Reproduced {
+        for warning in &report.capture_warnings {
+            say(format_args!(
+                "the capture warned: {}",
+                printable(warning.as_bytes())
+            ));
+        }
+    }
+    if let Some(folder) = &report.kept {
+        say(format_args!("kept {folder}; to link again, unconfined:"));
+        for trial in &report.linkers {
+            let words: Vec<_> = trial.command.iter().map(quoted).collect();
+            say(format_args!(
+                "  cd {} && {}",
+                quoted(folder),
+                words.join(" ")
+            ));
+        }
+    }
+}
+
+fn print_trial(report: &Report, trial: &Trial, log_lines: usize) {
+    if !trial.same_version && !report.recorded_version.is_empty() {
+        let (then, now) = (&report.recorded_version, version(trial));
+        note(format_args!(
+            "the versions differ: recorded with {then}, replayed with {now}"
+        ));
+    }
+    let Some(run) = telling_run(trial) else {
+        return;
+    };
+    let lines: Vec<_> = run.log.lines().collect();
+    lines
+        .iter()
+        .take(log_lines)
+        .for_each(|line| say(printable_lines(line)));
+    if lines.len() > log_lines {
+        say(format_args!(
+            "... and {}; --json has them all",
+            count(lines.len() - log_lines, "more line")
+        ));
+    }
+    if trial.runs.len() == 1 {
+        say(format_args!(
+            "{}: {}",
+            result(report, trial),
+            summary(report, run)
+        ));
+    } else {
+        say(result(report, trial));
+        for (summary, times) in tally(trial.runs.iter().map(|run| summary(report, run))) {
+            say(format_args!("  {times} of {}: {summary}", trial.runs.len()));
+        }
+    }
+    print_differences(trial, run);
+}
+
+fn print_table(report: &Report, trials: &[Trial]) {
+    if let Some(ending) = report.recorded {
+        say(format_args!(
+            "recorded with {}: the link {ending}",
+            report.recorded_version
+        ));
+    }
+    let mut rows = vec![["linker", "version", "result", "the link"].map(String::from)];
+    for trial in trials {
+        let outcomes = tally(trial.runs.iter().map(|run| match run.errors.first() {
+            Some(error) => format!("failed: {error}"),
+            None => run.ending.to_string(),
+        }));
+        let describe = |(outcome, times): &(String, usize)| match outcomes.len() {
+            1 => outcome.clone(),
+            _ => format!("{outcome} ({})", count(*times, "run")),
+        };
+        let outcomes: Vec<_> = outcomes.iter().map(describe).collect();
+        rows.push([
+            trial.command[0].to_string(),
+            version(trial),
+            result(report, trial),
+            outcomes.join("; "),
+        ]);
+    }
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let [a, b, c] = [0, 1, 2].map(width);
+    for [linker, version, result, link] in &rows {
+        say(format_args!(
+            "{linker:a$}  {version:b$}  {result:c$}  {link}"
+        ));
+    }
+    for trial in trials {
+        let remarkable = |run: &&Run| {
+            trial.unsteady.is_some() || run.differences.len() + run.not_compared.len() > 0
+        };
+        if let Some(run) = telling_run(trial).filter(remarkable) {
+            say(format_args!("\n{}:", trial.command[0]));
+            print_differences(trial, run);
+        }
+    }
+}
+
+fn print_differences(trial: &Trial, run: &Run) {
+    let differences = run.differences.iter().take(SHOWN_DIFFERENCES);
+    differences.for_each(|difference| say(format_args!("  {difference}")));
+    if run.differences.len() > SHOWN_DIFFERENCES {
+        say(format_args!(
+            "  and {} more",
+            run.differences.len() - SHOWN_DIFFERENCES
+        ));
+    }
+    trial
+        .unsteady
+        .iter()
+        .for_each(|unsteady| say(format_args!("  {unsteady}")));
+    run.not_compared
+        .iter()
+        .for_each(|part| say(format_args!("  could not compare {part}")));
+}
+
+/// The first run that did not reproduce, else the first that went wrong, else the first.
+fn telling_run(trial: &Trial) -> Option<&Run> {
+    trial
+        .runs
+        .iter()
+        .rev()
+        .max_by_key(|run| (run.verdict, !run.ending.succeeded()))
+}
+
+fn result(report: &Report, trial: &Trial) -> String {
+    let (runs, verdict) = (trial.runs.len(), trial.verdict);
+    let good = trial
+        .runs
+        .iter()
+        .filter(|run| run.verdict != Verdict::NotReproduced)
+        .count();
+    match (report.recorded, verdict) {
+        (None, Verdict::NotReproduced) => "the archive is incomplete".into(),
+        (None, _) => verdict.to_string(),
+        _ if runs == 1 => verdict.to_string(),
+        (_, Verdict::NotReproduced) if good == runs => verdict.to_string(),
+        (_, Verdict::NotReproduced) => format!(
+            "reproduced in {good} of {runs} runs ({}%)",
+            100 * good / runs
+        ),
+        _ => format!("{verdict} in {runs} of {runs} runs"),
+    }
+}
+
+fn summary(report: &Report, run: &Run) -> String {
+    let compared = run.verdict == Verdict::Reproduced && run.not_compared.is_empty();
+    let alike = match (compared, run.ending.succeeded(), run.errors.is_empty()) {
+        (true, true, _) => ", with the same output",
+        (true, _, false) => ", with the same errors",
+        _ if run.verdict == Verdict::NotReproduced && report.recorded == Some(run.ending) => {
+            ", but not as before"
+        }
+        _ => "",
+    };
+    format!("the link {}{alike}", run.ending)
+}
+
+fn version(trial: &Trial) -> String {
+    let line = trial
+        .version
+        .as_ref()
+        .map_or("an unknown version".into(), Text::to_string);
+    line.replace(" (compatible with GNU linkers)", "")
+}
+
+/// Each distinct item with its count, in order of first appearance.
+fn tally(items: impl Iterator<Item = String>) -> Vec<(String, usize)> {
+    let mut counts = indexmap::IndexMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts.into_iter().collect()
+}
+
+fn quoted(word: &Text) -> String {
+    shell_words::quote(&word.to_string()).into_owned()
 }

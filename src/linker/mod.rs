@@ -2,14 +2,17 @@
 
 mod confine;
 mod host;
+mod installed;
 mod job;
 mod log;
 pub mod messages;
 mod outcome;
+mod own_files;
 mod query;
 
 pub use confine::Confinement;
-pub use host::{catch_interrupts, interrupted};
-pub use job::{Finished, Job, Streams};
+pub use host::{catch_interrupts, interrupted, private_folder};
+pub use installed::{Installed, answer_path, llvm_installations, same_version};
+pub use job::{Environment, Finished, Job, Streams, which};
 pub use outcome::{Ending, Fingerprint, Outcome, Section};
 pub use query::{ask, version};

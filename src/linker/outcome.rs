@@ -1,6 +1,7 @@
 //! What a link did.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -109,4 +110,22 @@ pub struct Section {
     pub name: Text,
     pub size: u64,
     pub hash: String,
+}
+
+impl Fingerprint {
+    /// None unless `path` is a regular file that can be read.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().filter(|file| file.is_file())?;
+        let parts = std::fs::read(path).ok()?;
+        let hash = blake3::hash(&parts).to_string();
+        let parts = [("[file]", parts.len() as u64, hash)].into_iter();
+        let sections = parts.map(|(name, size, hash)| Section {
+            name: name.into(),
+            size,
+            hash,
+        });
+        Some(Self {
+            sections: sections.collect(),
+        })
+    }
 }

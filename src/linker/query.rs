@@ -21,9 +21,8 @@ const MEDDLING: &[&str] = &[
     "MOLD_REPRO",
     "link_repro",
     "LD_DEBUG",
+    "LD_DEBUG_OUTPUT",
 ];
-
-const NAMES: &[&str] = &["LLD", "GNU", "mold", "Linker"];
 
 /// The linker's own version line.
 pub fn version(link: &Link, env: &Environment) -> Option<Text> {
@@ -78,12 +77,12 @@ pub(super) fn version_line(answer: &[u8]) -> Option<Text> {
         answer
             .lines()
             .map(<[u8]>::trim_ascii)
-            .filter(|line| !line.contains_str(": "))
+            .filter(|line| !line.contains_str(": ") && !line.contains_str(":\t"))
     };
     let numbered = |line: &&[u8]| version_number(line).is_some();
     let named = lines()
         .filter(numbered)
-        .find(|line| NAMES.iter().any(|name| line.contains_str(name)));
+        .find(|line| Kind::from_version(line).is_some());
     named.or_else(|| lines().find(numbered)).map(Text::from)
 }
 

@@ -1,1 +1,58 @@
-//! Running an archive's link again, and judging the result.
+//! Running an archive's link again, and saying whether the same thing happened.
+//!
+//! An [`Opened`] archive and an installed linker make a [`Prepared`] link, which has passed the
+//! checks on what it may run. It runs confined in any folder that holds the archive's files.
+//! [`Errors`] brings a log to a form that can be compared, and `judge` gives the verdict.
+
+mod errors;
+mod gist;
+mod judge;
+mod opened;
+mod outputs;
+mod plugin;
+mod prepared;
+mod report;
+mod runs;
+mod spelling;
+mod trust;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub use errors::Errors;
+pub use opened::Opened;
+pub use prepared::{Prepared, run};
+pub use report::{Report, Run, Trial, Verdict};
+pub use spelling::Spellings;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// With none, we look for a linker of the recorded kind and version.
+    pub linkers: Vec<OsString>,
+    /// How often each linker runs. 0 is once.
+    pub repeat: usize,
+    /// Unpack in this folder, and leave the result there.
+    pub keep: Option<PathBuf>,
+    /// For a recorded hang, the default is the recorded time.
+    pub timeout: Option<Duration>,
+    /// Allow options that run code, and do not confine the linker.
+    pub trust: bool,
+    /// Added to the link's arguments.
+    pub extra: Vec<OsString>,
+}
+
+/// An error means that we could not tell. That includes an interrupt, which this catches so that
+/// the scratch folder goes: the caller must heed `linker::interrupted`.
+pub fn replay(archive: &Path, options: &Options) -> Result<Report> {
+    let (mut opened, linkers) = Opened::with_linkers(archive, options)?;
+    let prepare = |linker| Prepared::new(&opened, linker, options);
+    let links = linkers
+        .into_iter()
+        .map(prepare)
+        .collect::<Result<Vec<_>>>()?;
+    let trials = runs::all(&mut opened, &links, options)?;
+    Ok(Report::new(opened, trials, options))
+}

@@ -74,6 +74,11 @@ pub fn confinement_gap() -> Option<&'static str> {
     Some("only Linux has Landlock, so the linker is not confined")
 }
 
+/// A temporary folder. Each user has a place of their own for them.
+pub fn private_folder() -> io::Result<tempfile::TempDir> {
+    tempfile::TempDir::with_prefix("linkrepro-")
+}
+
 pub fn run(job: &Job) -> io::Result<Finished> {
     let mut command = job.command();
     let taps = connect(&mut command, job.streams)?;

@@ -34,6 +34,15 @@ pub fn executable(path: PathBuf) -> Option<PathBuf> {
     (runs && path.is_file()).then_some(path)
 }
 
+/// A temporary folder that other users cannot look into.
+pub fn private_folder() -> io::Result<tempfile::TempDir> {
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new()
+        .prefix("linkrepro-")
+        .permissions(private)
+        .tempdir()
+}
+
 pub fn run(job: &Job) -> io::Result<Finished> {
     // Otherwise the program stays in our group, where the terminal and a build tool expect it.
     let own_group = job.streams == Streams::Quiet

@@ -1,0 +1,93 @@
+//! Keeping what a link writes inside its folder, also where the system cannot confine it.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::archive::manifest::PRIVATE;
+use crate::command::{Link, Role};
+use crate::text::{self, Text, bytes, printable};
+
+const STREAMS: &[&str] = &[
+    "",
+    "-",
+    "/dev/null",
+    "/dev/stdout",
+    "/dev/stderr",
+    "nul",
+    "NUL",
+];
+
+/// Renames each output that would land outside, and returns the folders to create below the root.
+/// A linker's own archive lacks the outputs' folders. Ours has those that the original link had.
+pub fn bring_inside(
+    link: &mut Link,
+    foreign: bool,
+    notes: &mut Vec<String>,
+) -> Result<Vec<PathBuf>> {
+    let root = link.cwd.clone();
+    let changes = link.values(Role::ChangeFolder);
+    let cwd = changes.fold(root.clone(), |cwd, next| cwd.join(text::path(next)));
+    ensure!(
+        is_inside(&root, &cwd),
+        "it works in {}, outside its own folder",
+        Text::of(&cwd)
+    );
+    let mut folders = vec![cwd.clone()];
+    for arg in &mut link.args {
+        let is_folder = match arg.role {
+            Role::Output | Role::SideOutput | Role::Pdb => false,
+            Role::OutputFolder => true,
+            _ => continue,
+        };
+        if STREAMS.iter().any(|stream| arg.value == *stream) {
+            continue;
+        }
+        let mut path = cwd.join(text::path(&arg.value));
+        let outside = !is_inside(&root, &path);
+        if outside {
+            let name = path.file_name().map_or("output".into(), bytes);
+            let inside = [PRIVATE.as_bytes(), b"/outputs/", name].concat();
+            if !foreign {
+                notes.push(format!(
+                    "{} is outside the folder, so the replay writes {}",
+                    printable(&arg.value),
+                    printable(&inside)
+                ));
+            }
+            path = cwd.join(text::path(&inside));
+            arg.value = inside.into();
+        }
+        if foreign || outside {
+            folders.extend(
+                path.ancestors()
+                    .nth(usize::from(!is_folder))
+                    .map(PathBuf::from),
+            );
+        }
+    }
+    let below_root = |folder: &PathBuf| Some(resolve(folder).strip_prefix(&root).ok()?.to_owned());
+    Ok(folders.iter().filter_map(below_root).collect())
+}
+
+/// Whether `path`, which need not exist, leads to a place below the real path `root`.
+pub fn is_inside(root: &Path, path: &Path) -> bool {
+    resolve(path).starts_with(root)
+}
+
+/// Follows symlinks as far as the path exists.
+fn resolve(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = real.pop(),
+            _ => real.push(part),
+        }
+        if real.is_symlink()
+            && let Ok(target) = real.canonicalize()
+        {
+            real = target;
+        }
+    }
+    real
+}

@@ -1,0 +1,172 @@
+//! An archive never holds its LTO plugin: the receiver's own takes its place.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+
+use super::Opened;
+use super::trust::{ADVICE, typed};
+use crate::archive::manifest::{PRIVATE, Plugin, PluginKind};
+use crate::command::{Arg, Link, Role};
+use crate::linker::{self, Environment, Installed};
+use crate::text::{self, bytes};
+
+const LLVM_PLUGIN: &str = "LLVMgold.so";
+const GCC_PLUGIN: &str = "liblto_plugin";
+
+/// Leaves only plugins of this machine in the link, unless the archive is trusted.
+pub fn substitute(
+    opened: &Opened,
+    link: &mut Link,
+    linker: &mut Installed,
+    env: &mut Environment,
+    trust: bool,
+) -> Result<()> {
+    // lld ignores the option. Other linkers that take its options do not.
+    let is_lld = linker
+        .version
+        .as_ref()
+        .is_some_and(|line| line.contains_str("LLD "));
+    if is_lld || !link.has(Role::Plugin) {
+        return Ok(());
+    }
+    let recorded = opened
+        .manifest
+        .as_ref()
+        .and_then(|manifest| manifest.plugin.as_ref());
+    // Drivers pass their plugin to every link, and a linker's own archive keeps the option.
+    let known = link
+        .values(Role::Plugin)
+        .all(|name| kind_by_name(name).is_some());
+    if recorded.is_none() && known && link.kind.is_lld() {
+        link.args
+            .retain(|arg| arg.role != Role::Plugin && (link.kind.is_lld() || !arg.for_plugin));
+        return Ok(());
+    }
+    let mut gcc = None;
+    for arg in &mut link.args {
+        match (arg.role, &gcc) {
+            (Role::Plugin, _) => {
+                let plugin = match kind_by_name(&arg.value).or(recorded_kind(recorded, arg)) {
+                    Some(PluginKind::Llvm) => {
+                        let plugin = find_llvm_plugin(&arg.value, env)?;
+                        linker.add_library(&plugin, env);
+                        plugin
+                    }
+                    Some(PluginKind::Gcc) if trust => {
+                        gcc.insert(Gcc::find(recorded, env)?).plugin.clone()
+                    }
+                    Some(PluginKind::Gcc) => {
+                        bail!(
+                            "GCC's LTO (`{}`) runs the compiler with options from the archive; {ADVICE}",
+                            typed(arg)
+                        )
+                    }
+                    None if trust => continue,
+                    None => bail!("`{}` loads or runs code; {ADVICE}", typed(arg)),
+                };
+                arg.value = bytes(&plugin).into();
+            }
+            (_, Some(gcc)) if arg.for_plugin => gcc.adapt(arg),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|byte| b"/\\".contains(byte))
+        .next()
+        .unwrap_or(path)
+}
+
+fn kind_by_name(path: &[u8]) -> Option<PluginKind> {
+    let kinds = [
+        ("LLVMgold", PluginKind::Llvm),
+        (GCC_PLUGIN, PluginKind::Gcc),
+    ];
+    let found = kinds
+        .iter()
+        .find(|(name, _)| file_name(path).starts_with_str(name));
+    found.map(|(_, kind)| *kind)
+}
+
+fn recorded_kind(recorded: Option<&Plugin>, arg: &Arg) -> Option<PluginKind> {
+    recorded
+        .filter(|plugin| plugin.original.0 == arg.value)
+        .map(|plugin| plugin.kind)
+}
+
+/// That of the original's LLVM, if its path says which, else the newest.
+fn find_llvm_plugin(original: &[u8], env: &Environment) -> Result<PathBuf> {
+    let mut prefixes = linker::llvm_installations();
+    let clang = linker::which("clang".as_ref(), Path::new("/"), env)
+        .and_then(|clang| clang.canonicalize().ok());
+    prefixes.extend(clang.and_then(|clang| Some(clang.ancestors().nth(2)?.to_owned())));
+    prefixes.extend(["/usr/local", "/usr"].map(PathBuf::from));
+    let is_named = |prefix: &PathBuf| {
+        let name = prefix
+            .file_name()
+            .map(bytes)
+            .filter(|name| name.starts_with(b"llvm-"));
+        name.is_some_and(|name| original.split_str("/").any(|part| part == name))
+    };
+    prefixes.sort_by_key(|prefix| !is_named(prefix));
+    let folders = prefixes
+        .iter()
+        .flat_map(|prefix| ["lib", "lib64"].map(|lib| prefix.join(lib)));
+    let mut places = folders.map(|folder| folder.join(LLVM_PLUGIN));
+    places.find(|place| place.is_file()).with_context(|| {
+        format!("the link needs LLVM's {LLVM_PLUGIN}; install it (on Debian, llvm-N-linker-tools), or use --linker ld.lld")
+    })
+}
+
+struct Gcc {
+    plugin: PathBuf,
+    wrapper: PathBuf,
+}
+
+impl Gcc {
+    /// Also sets the variables that its plugin needs.
+    fn find(recorded: Option<&Plugin>, env: &mut Environment) -> Result<Self> {
+        let variable = |name| recorded.and_then(|plugin| plugin.environment.get(name));
+        // The recorded name tells a cross or versioned compiler. We take no path from the archive.
+        let name = variable("COLLECT_GCC").map(|path| file_name(path));
+        let name = name.filter(|name| {
+            name.split_str("-")
+                .any(|part| matches!(part, b"gcc" | b"g++"))
+        });
+        let names = name
+            .map(text::path)
+            .into_iter()
+            .chain([Path::new("gcc").into()]);
+        let with_plugin = |compiler: PathBuf| {
+            let ask = |option: &str| linker::answer_path(compiler.as_os_str(), option, env);
+            let plugin = ask(&format!("-print-file-name={GCC_PLUGIN}.so"))?;
+            let wrapper = ask("-print-prog-name=lto-wrapper")?;
+            Some((compiler, Self { plugin, wrapper }))
+        };
+        let compilers =
+            names.filter_map(|name| linker::which(name.as_os_str(), Path::new("/"), env));
+        let (compiler, gcc) = { compilers }.find_map(with_plugin).context(
+            "the link needs GCC's LTO plugin; install the version of gcc that compiled its objects",
+        )?;
+        let options = variable("COLLECT_GCC_OPTIONS").map(|options| text::path(options));
+        let options = options
+            .as_ref()
+            .map_or(OsStr::new("'-flto'"), |options| options.as_os_str());
+        env.insert("COLLECT_GCC".into(), compiler.into());
+        env.insert("COLLECT_GCC_OPTIONS".into(), options.into());
+        Ok(gcc)
+    }
+
+    fn adapt(&self, option: &mut Arg) {
+        if file_name(&option.value).starts_with(b"lto-wrapper") {
+            option.value = bytes(&self.wrapper).into();
+        } else if option.value.starts_with(b"-fresolution=") {
+            option.value = format!("-fresolution={PRIVATE}/lto.res").into();
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! An archive's link, made ready for one linker.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::{Opened, Options, outputs, plugin, trust};
+use crate::archive::manifest::{PRIVATE, RESPONSE};
+use crate::command::{self, Arg, Kind, Role};
+use crate::linker::{Confinement, Ending, Environment, Finished, Installed, Job, Streams};
+use crate::text::Text;
+
+/// Stands in for `response.txt` where we had to change an argument.
+const CHANGED_RESPONSE: &str = "replay.txt";
+const TEMPORARY: &str = "tmp";
+
+/// What a program needs to start, and all that a replay takes from our environment.
+const INHERITED: &[&str] = &[
+    "PATH",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "SystemRoot",
+    "ComSpec",
+    "PATHEXT",
+];
+
+pub struct Prepared {
+    pub linker: Installed,
+    /// Whose rules the linker follows, which `--linker` can make other than the recorded kind.
+    pub kind: Kind,
+    /// The archive's arguments as the linker gets them, with our own plugin.
+    pub args: Vec<Arg>,
+    pub timeout: Option<Duration>,
+    /// What we changed, for people.
+    pub notes: Vec<String>,
+    changed: bool,
+    /// Folders to create, below the root.
+    folders: Vec<PathBuf>,
+    extra: Vec<OsString>,
+    env: Environment,
+    confined: bool,
+}
+
+impl Prepared {
+    /// Refuses a link that would run code, unless `options` trusts it.
+    pub fn new(opened: &Opened, mut linker: Installed, options: &Options) -> Result<Self> {
+        let kind = linker.kind.unwrap_or(opened.kind);
+        let mut link = command::parse_response(kind, &opened.root);
+        let mut env = clean_environment(kind);
+        let mut notes = Vec::new();
+        let refused = || format!("will not replay {}", Text::of(&opened.archive));
+        if !options.trust {
+            trust::check(&link, &linker).with_context(refused)?;
+        }
+        let typed = link.args.clone();
+        plugin::substitute(opened, &mut link, &mut linker, &mut env, options.trust)
+            .with_context(refused)?;
+        let folders = outputs::bring_inside(&mut link, opened.manifest.is_none(), &mut notes)
+            .with_context(refused)?;
+        link.args
+            .retain(|arg| !matches!(arg.role, Role::Reproduce | Role::ReproduceFolder));
+        let recorded_hang = match opened.recorded().map(|outcome| outcome.ending) {
+            Some(Ending::Hang { milliseconds }) => Some(Duration::from_millis(milliseconds)),
+            _ => None,
+        };
+        Ok(Self {
+            linker,
+            kind: link.kind,
+            changed: link.args != typed,
+            args: link.args,
+            timeout: options.timeout.or(recorded_hang),
+            notes,
+            folders,
+            extra: options.extra.clone(),
+            env,
+            confined: !options.trust,
+        })
+    }
+
+    /// The archive's link in `root`, the real path of a folder that holds its files.
+    pub fn job(&self, root: &Path) -> Result<Job> {
+        self.job_with(root, self.changed.then_some(&self.args))
+    }
+
+    /// As `job`, but with other arguments, which must be some of `self.args`.
+    pub fn job_with(&self, root: &Path, args: Option<&[Arg]>) -> Result<Job> {
+        let private = root.join(PRIVATE);
+        let temporary = private.join(TEMPORARY);
+        let cannot_write = |path: &Path| format!("cannot create {}", Text::of(path));
+        fs::create_dir_all(&temporary).with_context(|| cannot_write(&temporary))?;
+        for folder in &self.folders {
+            // If it cannot be made, the linker says so.
+            let _ = fs::create_dir_all(root.join(folder));
+        }
+        let mut response = format!("@{RESPONSE}");
+        if let Some(args) = args {
+            let path = private.join(CHANGED_RESPONSE);
+            // It could be a symlink to an input.
+            let _ = fs::remove_file(&path);
+            let text = command::write_response(self.kind, args);
+            let written = fs::File::create_new(&path).and_then(|mut file| file.write_all(&text));
+            written.with_context(|| cannot_write(&path))?;
+            response = format!("@{PRIVATE}/{CHANGED_RESPONSE}");
+        }
+        let mut env = self.env.clone();
+        let names: &[&str] = if cfg!(windows) {
+            &["TMP", "TEMP"]
+        } else {
+            &["TMPDIR"]
+        };
+        env.extend(
+            names
+                .iter()
+                .map(|name| (name.into(), temporary.clone().into())),
+        );
+        Ok(Job {
+            program: self.linker.program.clone().into(),
+            arg0: None,
+            args: [&self.linker.flavor[..], &[response.into()], &self.extra].concat(),
+            cwd: root.into(),
+            env,
+            timeout: self.timeout,
+            streams: Streams::Quiet,
+            confine: self.confined.then(|| Confinement {
+                read: self.linker.own_files.clone(),
+                folder: root.into(),
+            }),
+        })
+    }
+}
+
+/// Runs a prepared job. An interrupt is an error, since the job's result then means nothing.
+pub fn run(job: &Job) -> Result<Finished> {
+    let finished = job
+        .run()
+        .with_context(|| format!("cannot start {}", Text::of(&job.program)))?;
+    anyhow::ensure!(crate::linker::interrupted().is_none(), "interrupted");
+    Ok(finished)
+}
+
+pub(super) fn clean_environment(kind: Kind) -> Environment {
+    let mut env = Environment::from([("LC_ALL".into(), "C".into())]);
+    // GNU ld looks for inputs there.
+    let names = INHERITED
+        .iter()
+        .filter(|name| (kind, **name) != (Kind::Bfd, "LD_LIBRARY_PATH"));
+    env.extend(names.filter_map(|name| Some((name.into(), std::env::var_os(name)?))));
+    // The linker starts in the archive's folder, so a relative entry would find the archive's code.
+    for (_, value) in env
+        .iter_mut()
+        .filter(|(name, _)| name.as_encoded_bytes().ends_with(b"PATH"))
+    {
+        let folders =
+            std::env::split_paths(value).filter_map(|folder| std::path::absolute(folder).ok());
+        *value = std::env::join_paths(folders).unwrap_or_default();
+    }
+    env.retain(|_, value| !value.is_empty());
+    env
+}

@@ -1,0 +1,178 @@
+//! What a replay found. These types are also the result of `--json`.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Opened, Options, Prepared, judge};
+use crate::archive::manifest::Effect;
+use crate::command::Kind;
+use crate::linker::{Confinement, Ending, Fingerprint};
+use crate::text::Text;
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Reproduced,
+    ReproducedApartFromPaths,
+    /// The link ran from the archive alone, and there is no outcome to compare it with.
+    NothingRecorded,
+    NotReproduced,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    /// The worst of all runs.
+    pub verdict: Verdict,
+    reproduced: bool,
+    pub kind: Kind,
+    pub recorded_version: Text,
+    pub recorded: Option<Ending>,
+    /// What the capture said about replays.
+    pub capture_warnings: Vec<String>,
+    pub confined: bool,
+    /// What this system lacks to confine the linker.
+    pub confinement_gap: Option<&'static str>,
+    pub kept: Option<Text>,
+    pub linkers: Vec<Trial>,
+}
+
+/// All runs of one linker.
+#[derive(Debug, Serialize)]
+pub struct Trial {
+    pub verdict: Verdict,
+    pub version: Option<Text>,
+    pub same_version: bool,
+    /// To be run in the archive's folder, the program first.
+    pub command: Vec<Text>,
+    pub notes: Vec<String>,
+    /// How the output changed from run to run.
+    pub unsteady: Option<String>,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Run {
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub ending: Ending,
+    /// The headlines. Here and in the log, paths are mapped back.
+    pub errors: Vec<Text>,
+    /// Inputs that the link asks for outside the archive.
+    pub outside: Vec<Text>,
+    pub differences: Vec<String>,
+    pub not_compared: Vec<String>,
+    pub log: Text,
+    #[serde(skip)]
+    pub(super) output: Option<Fingerprint>,
+}
+
+impl Report {
+    pub(super) fn new(mut opened: Opened, linkers: Vec<Trial>, options: &Options) -> Self {
+        if options.keep.is_some() {
+            opened.keep();
+        }
+        let verdict = worst(linkers.iter().map(|trial| trial.verdict));
+        let warnings = opened
+            .manifest
+            .iter()
+            .flat_map(|manifest| &manifest.warnings);
+        let warnings = warnings.filter(|warning| warning.effect != Effect::None);
+        let confinement_gap = Confinement::gap().filter(|_| !options.trust);
+        Self {
+            verdict,
+            reproduced: verdict != Verdict::NotReproduced,
+            kind: opened.kind,
+            recorded_version: opened.version.clone(),
+            recorded: opened.recorded().map(|outcome| outcome.ending),
+            capture_warnings: warnings.map(|warning| warning.message.clone()).collect(),
+            confined: !options.trust && confinement_gap.is_none(),
+            confinement_gap,
+            kept: options.keep.as_ref().map(|_| Text::of(&opened.root)),
+            linkers,
+        }
+    }
+
+    /// Whether every run did. With no recorded outcome: whether the archive had all that they needed.
+    pub fn reproduced(&self) -> bool {
+        self.reproduced
+    }
+
+    /// Of all runs, each once.
+    pub fn differences(&self) -> Vec<String> {
+        let all = self.linkers.iter().flat_map(|trial| {
+            trial
+                .runs
+                .iter()
+                .flat_map(|run| &run.differences)
+                .chain(&trial.unsteady)
+        });
+        let mut seen = BTreeSet::new();
+        all.filter(|difference| seen.insert(*difference))
+            .cloned()
+            .collect()
+    }
+}
+
+impl Trial {
+    pub(super) fn new(
+        link: &Prepared,
+        command: Vec<Text>,
+        same_version: bool,
+        runs: Vec<Run>,
+    ) -> Self {
+        let unsteady = unsteady(&runs);
+        let verdict = match worst(runs.iter().map(|run| run.verdict)) {
+            // Paths are the same in every run, so they do not explain this.
+            Verdict::ReproducedApartFromPaths if unsteady.is_some() => Verdict::NotReproduced,
+            verdict => verdict,
+        };
+        Self {
+            verdict,
+            version: link.linker.version.clone(),
+            same_version,
+            command,
+            notes: link.notes.clone(),
+            unsteady,
+            runs,
+        }
+    }
+}
+
+fn worst(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
+    verdicts.max().unwrap_or(Verdict::NotReproduced)
+}
+
+fn unsteady(runs: &[Run]) -> Option<String> {
+    let mut outputs: Vec<&Fingerprint> = Vec::new();
+    for output in runs.iter().filter_map(|run| run.output.as_ref()) {
+        if !outputs.contains(&output) {
+            outputs.push(output);
+        }
+    }
+    let (first, others) = outputs
+        .split_first()
+        .filter(|(_, others)| !others.is_empty())?;
+    let sections = others
+        .iter()
+        .flat_map(|other| judge::changed(first, other))
+        .collect();
+    Some(format!(
+        "the output changes between runs: {} different outputs, in {}",
+        outputs.len(),
+        judge::names(&sections)
+    ))
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Reproduced => "reproduced",
+            Self::ReproducedApartFromPaths => "reproduced, apart from paths",
+            Self::NothingRecorded => "no outcome was recorded",
+            Self::NotReproduced => "not reproduced",
+        })
+    }
+}

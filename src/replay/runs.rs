@@ -1,0 +1,225 @@
+//! Running each linker as often as was asked, each time in a folder as good as new.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+
+use super::judge::{self, Judgement, Original};
+use super::outputs::is_inside;
+use super::{Errors, Opened, Options, Prepared, Run, Spellings, Trial, Verdict, gist};
+use crate::command::{self, Invocation, Kind};
+use crate::linker::{self, Fingerprint, Finished, Job, Outcome};
+use crate::text::{self, Text};
+
+pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result<Vec<Trial>> {
+    let spellings = Spellings::of(opened.manifest.as_ref());
+    let original = Original::of(opened, &spellings);
+    let repeat = options.repeat.max(1);
+    let mut fresh = (repeat > 1 || links.len() > 1).then(|| Snapshot::of(&opened.root));
+    let mut trials = Vec::new();
+    for link in links {
+        let version = link.linker.version.as_ref();
+        let same_version =
+            version.is_some_and(|version| linker::same_version(version, &opened.version));
+        let (mut runs, mut reads, mut command) = (Vec::new(), None, Vec::new());
+        for _ in 0..repeat {
+            if let Some(fresh) = &mut fresh
+                && !fresh.restore(&opened.root)
+            {
+                opened.unpack_again()?;
+                *fresh = Snapshot::of(&opened.root);
+            }
+            let job = link.job(&opened.root)?;
+            let (finished, found) = match reads.take() {
+                Some(known) => (super::run(&job), known),
+                None => run_and_discover(&job, link.kind),
+            };
+            let judge = Judge {
+                opened,
+                original: original.as_ref(),
+                spellings: &spellings,
+                kind: link.kind,
+                same_version,
+                options,
+            };
+            runs.push(judge.run(finished?, &found));
+            reads = Some(found);
+            command = [job.program]
+                .iter()
+                .chain(&job.args)
+                .map(Text::of)
+                .collect();
+        }
+        trials.push(Trial::new(link, command, same_version, runs));
+    }
+    Ok(trials)
+}
+
+/// What the linker's own rules say about a link's files.
+struct Reads {
+    outside: Vec<Text>,
+    missing: Vec<BString>,
+    output: BString,
+}
+
+fn run_and_discover(job: &Job, kind: Kind) -> (Result<Finished>, Reads) {
+    let discover = || {
+        let invocation = Invocation {
+            program: job.program.clone(),
+            args: job.args.clone(),
+            cwd: job.cwd.clone(),
+            env: job.env.clone(),
+        };
+        let link = command::parse(kind, &invocation);
+        let output = link.last(command::Role::Output).unwrap_or_default().into();
+        Reads {
+            outside: Vec::new(),
+            missing: Vec::new(),
+            output,
+        }
+    };
+    std::thread::scope(|scope| {
+        let beside = std::thread::Builder::new()
+            .stack_size(16 << 20)
+            .spawn_scoped(scope, discover);
+        let finished = super::run(job);
+        match beside {
+            Ok(beside) => (
+                finished,
+                beside
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            ),
+            Err(_) => (finished, discover()),
+        }
+    })
+}
+
+/// On Windows only some real paths start with `\\?\`.
+fn is_below(root: &Path, real: &Path) -> bool {
+    real.starts_with(root) || real.canonicalize().is_ok_and(|real| real.starts_with(root))
+}
+
+struct Judge<'a> {
+    opened: &'a Opened,
+    original: Option<&'a Original>,
+    spellings: &'a Spellings,
+    kind: Kind,
+    same_version: bool,
+    options: &'a Options,
+}
+
+impl Judge<'_> {
+    fn run(&self, Finished { ending, log }: Finished, reads: &Reads) -> Run {
+        let root = &self.opened.root;
+        let compared = self.original.is_some() || self.options.repeat > 1;
+        let output = (compared && ending.succeeded())
+            .then(|| self.output(reads))
+            .flatten();
+        let outcome = Outcome { ending, output };
+        let errors = judge::failed(ending)
+            .then(|| Errors::read(&log, self.kind, self.spellings, Some(root)));
+        let headlines = errors.as_ref().map_or_else(Vec::new, Errors::headlines);
+        let log = self.spellings.mapped_back(&log, root);
+        let mut judgement = match self.original {
+            Some(original) => original.judge(&outcome, errors.as_ref(), self.same_version),
+            None => Judgement {
+                verdict: Verdict::NothingRecorded,
+                differences: if ending.succeeded() {
+                    Vec::new()
+                } else {
+                    self.absent(&headlines, &log, reads)
+                },
+                not_compared: Vec::new(),
+            },
+        };
+        let outside = reads
+            .outside
+            .iter()
+            .map(|name| format!("the link asks for {name}, which is outside the archive"));
+        judgement.differences.splice(..0, outside);
+        if !judgement.differences.is_empty() {
+            judgement.verdict = Verdict::NotReproduced;
+        }
+        Run {
+            verdict: judgement.verdict,
+            ending,
+            errors: headlines,
+            outside: reads.outside.clone(),
+            differences: judgement.differences,
+            not_compared: judgement.not_compared,
+            log: log.into(),
+            output: outcome.output,
+        }
+    }
+
+    fn output(&self, reads: &Reads) -> Option<Fingerprint> {
+        let recorded = self
+            .opened
+            .manifest
+            .as_ref()
+            .and_then(|manifest| manifest.output.as_deref());
+        // An added argument may name another output.
+        let name = recorded
+            .filter(|_| self.options.extra.is_empty())
+            .unwrap_or(&reads.output);
+        let path = self.opened.root.join(text::path(name));
+        is_inside(&self.opened.root, &path).then(|| Fingerprint::of(&path))?
+    }
+
+    /// The files whose absence a link complained of. It may do without others that it names.
+    fn absent(&self, errors: &[Text], log: &[u8], reads: &Reads) -> Vec<String> {
+        let missing = reads
+            .missing
+            .iter()
+            .map(|name| self.spellings.mapped_back(name, &self.opened.root));
+        let mut names: BTreeSet<BString> = missing.filter(|name| log.contains_str(name)).collect();
+        if names.is_empty() {
+            names.extend(
+                errors
+                    .iter()
+                    .filter_map(|error| gist::absent_file(error))
+                    .map(BString::from),
+            );
+        }
+        let line =
+            |name: BString| format!("the link needs {}, which is not in the archive", Text(name));
+        names.into_iter().map(line).collect()
+    }
+}
+
+/// Every entry of a folder, with each file's size and time.
+struct Snapshot(BTreeMap<PathBuf, Option<(u64, Option<SystemTime>)>>);
+
+impl Snapshot {
+    fn of(root: &Path) -> Self {
+        let entries = walkdir::WalkDir::new(root).into_iter().flatten();
+        let stamped = entries.map(|entry| {
+            let file = entry.metadata().ok().filter(|entry| !entry.is_dir());
+            (
+                entry.into_path(),
+                file.map(|file| (file.len(), file.modified().ok())),
+            )
+        });
+        Self(stamped.collect())
+    }
+
+    /// Removes what a link has added. False if that is not enough, as when it wrote over an input.
+    fn restore(&self, root: &Path) -> bool {
+        let now = Self::of(root).0;
+        let mut added = now
+            .iter()
+            .rev()
+            .filter(|(path, _)| !self.0.contains_key(*path));
+        self.0
+            .iter()
+            .all(|(path, stamp)| now.get(path) == Some(stamp))
+            && added.all(|(path, file)| match file {
+                Some(_) => std::fs::remove_file(path).is_ok(),
+                None => std::fs::remove_dir(path).is_ok(),
+            })
+    }
+}

@@ -1,0 +1,248 @@
+//! The two ways in which an original link and its replay spell each path.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use crate::archive::Manifest;
+use crate::archive::manifest::Spelling;
+use crate::text::bytes;
+
+/// A path in a message starts after one of these, and ends before one.
+const DELIMITERS: &[u8] = b" \t\r\n'\"`()[]<>=,;:@";
+
+#[derive(Default)]
+pub struct Spellings {
+    to_replay: Prefixes,
+    to_original: Prefixes,
+    /// The working folder's spellings, without the root and ending in `/`.
+    folders: Vec<BString>,
+}
+
+impl Spellings {
+    pub fn of(manifest: Option<&Manifest>) -> Self {
+        manifest.map_or_else(Self::default, |manifest| {
+            Self::new(&manifest.spellings, &manifest.folder)
+        })
+    }
+
+    fn new(pairs: &[Spelling], folder: &[u8]) -> Self {
+        let mut all = Self::default();
+        for Spelling { original, replay } in pairs {
+            all.to_replay.insert(&forward(original), replay);
+            all.to_original.insert(replay, original);
+            if original.is_empty() {
+                all.folders.push(rootless(replay).into());
+            }
+        }
+        // What is spelled as in the replay already must not be taken for a shorter original.
+        pairs
+            .iter()
+            .for_each(|pair| all.to_replay.insert(&pair.replay, &pair.replay));
+        let folder = [&forward(folder)[..], b"/"].concat();
+        all.folders
+            .push(rootless(&without_drive_colons(&folder)).into());
+        all.folders.retain(|folder| !folder.is_empty());
+        all
+    }
+
+    /// A line of either link's log, in a form in which a file has one name. `root` is where the
+    /// replay ran.
+    pub fn common(&self, line: &[u8], root: &Path) -> BString {
+        let line = forward(&without_root(line, root));
+        let line = at_each_word(&line, |rest| self.to_replay.longest(rest));
+        at_each_word(&without_drive_colons(&line), |rest| self.relative(rest))
+    }
+
+    /// A replay's log as the original link would have printed it.
+    pub fn mapped_back(&self, log: &[u8], root: &Path) -> BString {
+        at_each_word(&without_root(log, root), |rest| {
+            self.to_original.longest(rest)
+        })
+    }
+
+    /// Drops the root and the working folder from the start of `text`, and resolves `..` there.
+    fn relative(&self, text: &[u8]) -> Option<(usize, &[u8])> {
+        let mut rest = rootless(text);
+        let below = self
+            .folders
+            .iter()
+            .find_map(|folder| rest.strip_prefix(folder.as_slice()));
+        rest = below.map_or(rest, rootless);
+        let mut above: &[u8] = b"";
+        if rest.starts_with(b"../") {
+            above = self.folders.first()?;
+            while let Some(further) = rest.strip_prefix(b"../") {
+                let parent = above[..above.len().saturating_sub(1)].rfind_byte(b'/');
+                (above, rest) = (&above[..parent.map_or(0, |slash| slash + 1)], further);
+            }
+        }
+        Some((text.len() - rest.len(), above)).filter(|(length, _)| *length > 0)
+    }
+}
+
+/// Starts of paths, each with its replacement.
+#[derive(Default)]
+struct Prefixes {
+    replacements: BTreeMap<BString, BString>,
+    lengths: BTreeSet<usize>,
+}
+
+impl Prefixes {
+    /// The first replacement for a prefix stays.
+    fn insert(&mut self, prefix: &[u8], replacement: &[u8]) {
+        if !prefix.is_empty() {
+            self.replacements
+                .entry(prefix.into())
+                .or_insert_with(|| replacement.into());
+            self.lengths.insert(prefix.len());
+        }
+    }
+
+    fn longest(&self, text: &[u8]) -> Option<(usize, &[u8])> {
+        let ends_a_name = |&&length: &&usize| {
+            text[length - 1] == b'/'
+                || text
+                    .get(length)
+                    .is_none_or(|next| DELIMITERS.contains(next) || *next == b'/')
+        };
+        let mut lengths = self.lengths.range(..=text.len()).rev().filter(ends_a_name);
+        lengths.find_map(|&length| {
+            Some((
+                length,
+                self.replacements.get(text[..length].as_bstr())?.as_slice(),
+            ))
+        })
+    }
+}
+
+/// Offers `replace` the text from the start of each word. It says how many bytes go, and for what.
+fn at_each_word<'a>(text: &[u8], replace: impl Fn(&[u8]) -> Option<(usize, &'a [u8])>) -> BString {
+    let (mut out, mut rest) = (Vec::with_capacity(text.len()), text);
+    while !rest.is_empty() {
+        if let Some((length, replacement)) = replace(rest) {
+            out.extend_from_slice(replacement);
+            rest = &rest[length..];
+        }
+        let end = rest
+            .find_byteset(DELIMITERS)
+            .map_or(rest.len(), |delimiter| delimiter + 1);
+        out.extend_from_slice(&rest[..end]);
+        rest = &rest[end..];
+    }
+    out.into()
+}
+
+fn forward(text: &[u8]) -> Vec<u8> {
+    text.replace("\\", "/")
+}
+
+fn without_root(text: &[u8], root: &Path) -> Vec<u8> {
+    let root = bytes(root);
+    let root = root.strip_prefix(br"\\?\").unwrap_or(root);
+    if root.is_empty() {
+        return text.into();
+    }
+    // Tools that work below the root print it whole, where the original printed no such start.
+    text.replace([root, b"/./"].concat(), "./")
+        .replace(root, ".")
+}
+
+/// `C:/w` is `C/w` in an archive.
+fn without_drive_colons(text: &[u8]) -> Vec<u8> {
+    let is_drive = |at: usize| {
+        let starts_word =
+            |before: &[u8]| before.last().is_none_or(|byte| DELIMITERS.contains(byte));
+        text[at..].starts_with(b":/")
+            && matches!(&text[..at], [before @ .., letter] if letter.is_ascii_alphabetic() && starts_word(before))
+    };
+    (0..text.len())
+        .filter(|&at| !is_drive(at))
+        .map(|at| text[at])
+        .collect()
+}
+
+fn rootless(mut path: &[u8]) -> &[u8] {
+    while let Some(rest) = path.strip_prefix(b"/").or_else(|| path.strip_prefix(b"./")) {
+        path = rest;
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ROOT: &str = "/scratch/repro";
+
+    fn spellings(folder: &str, pairs: &[(&str, &str)]) -> Spellings {
+        let pair = |&(original, replay): &(&str, &str)| Spelling {
+            original: original.into(),
+            replay: replay.into(),
+        };
+        Spellings::new(
+            &pairs.iter().map(pair).collect::<Vec<_>>(),
+            folder.as_bytes(),
+        )
+    }
+
+    fn agree(spellings: &Spellings, original: &str, replay: &str) -> bool {
+        let common = |line: &str| spellings.common(line.as_bytes(), ROOT.as_ref());
+        common(original) == common(replay)
+    }
+
+    #[test]
+    fn elf_paths_have_one_form() {
+        let pairs = [
+            ("/srv/my build/", "./srv/my build/"),
+            ("/lib/", "./usr/lib/"),
+            ("/usr/lib/", "./usr/lib/"),
+            ("../x/", "./srv/my build/../x/"),
+        ];
+        let spellings = spellings("/srv/my build", &pairs);
+        for (original, replay) in [
+            ("in /srv/my build/a.o:(f)", "in ./srv/my build/a.o:(f)"),
+            ("in a.o:(f)", "in /scratch/repro/srv/my build/a.o:(f)"),
+            (
+                "/lib/libc.a(x.o) /usr/lib/y.o",
+                "./usr/lib/libc.a(x.o) usr/lib/y.o",
+            ),
+            ("`../x/b.o'", "`./srv/my build/../x/b.o'"),
+            ("`../x/b.o'", "`srv/x/b.o'"),
+            ("at /srv/my build/a.c:3", "at /srv/my build/a.c:3"),
+        ] {
+            assert!(agree(&spellings, original, replay), "{original} {replay}");
+        }
+        assert!(!agree(&spellings, "in /lib/a.o", "in ./srv/my build/a.o"));
+        assert!(!agree(&spellings, "in x/lib/a.o", "in x./usr/lib/a.o"));
+        let back =
+            spellings.mapped_back(b"./srv/my build/a.o ./srv/my build/../x/b.o", ROOT.as_ref());
+        assert_eq!(back, "/srv/my build/a.o ../x/b.o");
+    }
+
+    #[test]
+    fn drive_letters_and_shares_have_one_form() {
+        let pairs = [
+            ("", "C/w/"),
+            (r"D:\sdk\", "D/sdk/"),
+            (r"\\srv\share\", "srv/share/"),
+        ];
+        let spellings = spellings(r"C:\w", &pairs);
+        for (original, replay) in [
+            ("a.obj:(f)", "C/w/a.obj:(f)"),
+            (r"C:\w\sub\a.obj", "C/w/sub/a.obj"),
+            (r"'D:\sdk\k.lib'", r"'D/sdk\k.lib'"),
+            (r"\\srv\share\b.obj", "srv/share/b.obj"),
+        ] {
+            assert!(agree(&spellings, original, replay), "{original} {replay}");
+        }
+        assert!(!agree(&spellings, r"D:\sdk\a.obj", "C/w/a.obj"));
+    }
+
+    #[test]
+    fn a_file_name_matches_only_whole() {
+        let spellings = spellings("/w", &[("a.o", "./w/real.o")]);
+        assert!(agree(&spellings, "a.o: a.obj", "./w/real.o: a.obj"));
+    }
+}
