@@ -37,7 +37,7 @@ pub use write::{unwritable, write_response};
 pub fn fuzz(data: &[u8]) {
     for quoting in [Quoting::Gnu, Quoting::Windows] {
         for word in split(quoting, data) {
-            assert_eq!(split(quoting, &quote(quoting, &word)), [word.clone()]);
+            assert_eq!(split(quoting, &quote(quoting, &word)), [&word[..]]);
             assert!(llvm_option(&word).words().eq([word.clone()]));
             assert!(coff_option(&word).words().eq([word]));
         }

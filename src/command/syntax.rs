@@ -149,6 +149,10 @@ fn long(kind: Kind, word: &[u8], dashes: usize) -> Option<Found> {
 
 /// The one option of GNU ld that starts with `prefix`.
 fn abbreviated(prefix: &[u8], dashes: usize) -> Option<&'static Row> {
+    // Spares `-L/usr/lib` a search of the whole table.
+    if prefix.find_byteset("/.\\").is_some() {
+        return None;
+    }
     // The emulation's own options come second, and never hide a one-letter option's value.
     let tables = tables::of(Kind::Bfd).iter();
     for table in tables.take(if dashes == 2 { usize::MAX } else { 1 }) {

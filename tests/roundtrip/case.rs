@@ -7,13 +7,12 @@ use std::process::Output;
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
 use crate::shell::{Shell, said};
 use crate::{CASES, tools};
 
 /// What the harness and the prelude run.
-const ALWAYS_NEEDED: [&str; 5] = ["bash", "timeout", "tar", "strace", "clang"];
+const ALWAYS_NEEDED: [&str; 6] = ["bash", "grep", "timeout", "tar", "strace", "clang"];
 
 /// A case that has the text on the left needs the program on the right.
 const NEEDED: &[(&str, &str)] = &[
@@ -49,7 +48,7 @@ pub struct Case {
     pub replayer: Vec<OsString>,
     argv: Vec<OsString>,
     shell: Shell,
-    fails: Option<Regex>,
+    fails: Option<String>,
     view: OsString,
 }
 
@@ -95,7 +94,7 @@ impl Case {
             replayer: replayer.unwrap_or_else(|| argv[..1].to_vec()),
             argv,
             shell: Shell { cwd, env },
-            fails: fails.as_deref().map(Regex::new).transpose()?,
+            fails,
             view: os(&read("view")),
         })
     }
@@ -130,7 +129,13 @@ impl Case {
         files: impl Iterator<Item = Option<&'a PathBuf>>,
     ) -> Result<Vec<Vec<u8>>> {
         if let Some(fails) = &self.fails {
-            let matches = fails.is_match(&[&done.stderr[..], &done.stdout].concat());
+            // The patterns are Perl's: some look ahead, which the regex crate cannot.
+            let log = self.work.with_file_name("link.log");
+            fs::write(&log, [&done.stderr[..], &done.stdout].concat())?;
+            let grep =
+                Shell::new(log.parent().unwrap()).run(["grep", "-qzPe", fails, "link.log"])?;
+            ensure!(grep.stderr.is_empty(), "{}", said(&grep));
+            let matches = grep.status.success();
             let failed = matches && !done.status.success();
             ensure!(failed, "no failure with /{fails}/: {}", said(done));
             return Ok(Vec::new());

@@ -20,7 +20,7 @@ pub static OPTIONS: Table = Table::new(&[
     row("nostdlib", Flag, NoBuiltInFolders),
     row("Bstatic dn static", Flag, Static),
     row("Bdynamic dy", Flag, Dynamic),
-    row("n nmagic N omagic", Flag, Magic),
+    row("n nmagic N --omagic", Flag, Magic),
     row("push-state", Flag, PushState),
     row("pop-state", Flag, PopState),
     row("( ) start-group end-group start-lib end-lib whole-archive no-whole-archive as-needed
@@ -42,7 +42,7 @@ pub static OPTIONS: Table = Table::new(&[
          build-id-chunk-size-for-treehash build-id-min-file-size-for-treehash compress-debug-sections
          debug defsym dynamic-linker entry exclude-libs export-dynamic-symbol filter fini fuse-ld
          hash-bucket-empty-fraction hash-style icf icf-iterations incremental-patch init keep-unique
-         oformat optimize orphan-handling rosegment-gap rpath-link section-start sort-section
+         --oformat optimize orphan-handling rosegment-gap rpath-link section-start sort-section
          spare-dynamic-tags split-stack-adjust-size stub-group-size target2 thread-count
          thread-count-final thread-count-initial thread-count-middle trace-symbol undefined
          unresolved-symbols wrap", Value, Other),

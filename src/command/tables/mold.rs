@@ -9,7 +9,7 @@ use crate::command::values;
 pub static OPTIONS: Table = Table::new(&[
     row("l --library", Value, Library),
     row("T script", Value, Script),
-    row("version-script dynamic-list export-dynamic-symbol-list", Value, SearchedFile),
+    row("version-script dynamic-list --export-dynamic-symbol-list", Value, SearchedFile),
     row("lto-cs-profile-file retain-symbols-file", Value, File),
     row("lto-sample-profile", Value, SampleProfile),
 
@@ -46,13 +46,13 @@ pub static OPTIONS: Table = Table::new(&[
     row("help version", Flag, Query),
 
     row("F I O P e f u y z Tbss Tdata Ttext Ttext-segment audit auxiliary compress-debug-sections
-         defsym depaudit dynamic-linker entry exclude-libs export-dynamic-symbol filler filter fini
+         defsym depaudit dynamic-linker --entry exclude-libs --export-dynamic-symbol filler filter fini
          hash-style icf image-base init lto-partitions lto-pseudo-probe-for-profiling max-cache-size
          --oformat --opt-remarks-format --opt-remarks-hotness-threshold --opt-remarks-passes
          package-metadata physical-image-base require-defined rpath-link section-align section-order
          section-start sort-section spare-dynamic-tags spare-program-headers thinlto-cache-policy
-         thinlto-jobs thinlto-object-suffix-replace thread-count trace-symbol undefined
-         undefined-glob unique unresolved-symbols wrap", Value, Other),
+         thinlto-jobs thinlto-object-suffix-replace thread-count trace-symbol --undefined
+         --undefined-glob unique unresolved-symbols wrap", Value, Other),
     row("pack-dyn-relocs", Joined, Other),
     row("build-id color-diagnostics shuffle-sections threads", Optional, Other),
     row("E M S V X d g n q s v w x EB EL Bno-symbolic Bsymbolic Bsymbolic-functions Bsymbolic-non-weak

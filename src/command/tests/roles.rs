@@ -54,10 +54,12 @@ fn gnu_ld() {
 #[rustfmt::skip]
 fn gold_and_mold() {
     check(Kind::Gold, &[
+        ("-oformat a --oformat b", "Output(format) Input(a) Other"),
         ("-output=a -sob -so c -library m -R r -- -x",
          "Output(a) Output(b) Output(c) Library(m) SymbolsOrRunPath(r) Other Input(-x)"),
     ]);
     check(Kind::Mold, &[
+        ("-entry a --entry b", "Other Input(a) Other"),
         ("-output=a -C d -R r --repro --unique p", "Output(utput=a) ChangeFolder(d) RunPath(r) Reproduce() Other"),
     ]);
 }
