@@ -1,8 +1,34 @@
-//! Reading and editing the files that links read.
+//! Reading and editing the files that links read and write. No bytes make any of this panic.
 
+pub mod bitcode;
+mod coff;
+pub mod def;
+mod directives;
+mod elf;
+mod fields;
+mod functions;
 mod kind;
+pub mod library;
+mod overlay;
+mod requests;
+pub mod script;
+mod source;
+mod thin;
 
-pub use kind::FileKind;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod host;
+
+pub use elf::{Dynamic, dynamic};
+pub use functions::defined_functions;
+pub use kind::{FileKind, Machine};
+pub use overlay::Overlay;
+pub use requests::{Requests, rename_request, requests};
+pub use source::Source;
+
+/// The longest name of a file or a section that is read from a table of strings. Many entries may
+/// share one string, so without a limit a small file could ask for any amount of memory.
+const LONGEST_NAME: usize = 4096;
 
 /// Bytes to write over a file's own, which keeps its size.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,250 @@
+//! A module's triple, functions and linker metadata, read from its records.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::stream::{Abbreviation, Bits, Cursor, Entry};
+
+const BLOCKINFO_BLOCK: u64 = 0;
+const VALUE_SYMTAB_BLOCK: u64 = 14;
+const METADATA_BLOCK: u64 = 15;
+
+const BLOCKINFO_SETBID: u64 = 1;
+
+const MODULE_VERSION: u64 = 1;
+const MODULE_TRIPLE: u64 = 2;
+const MODULE_FUNCTION: u64 = 8;
+/// Variables, aliases old and new, and indirect functions, which take value ids as functions do.
+const MODULE_OTHER_VALUES: [u64; 4] = [7, 9, 14, 15];
+
+const VALUE_ENTRY: u64 = 1;
+const VALUE_FUNCTION_ENTRY: u64 = 3;
+
+const METADATA_OLD_STRING: u64 = 1;
+const METADATA_NODE: u64 = 3;
+const METADATA_NAME: u64 = 4;
+const METADATA_DISTINCT_NODE: u64 = 5;
+const METADATA_NAMED_NODE: u64 = 10;
+const METADATA_STRINGS: u64 = 35;
+/// Kinds, attachments and the index: the other records that take no metadata id.
+const METADATA_WITHOUT_ID: [u64; 4] = [6, 36, 38, 39];
+
+pub enum Name {
+    InTable {
+        offset: u64,
+        size: u64,
+    },
+    /// Before LLVM 5 there was no string table.
+    Inline(Vec<u8>),
+}
+
+pub struct Text {
+    pub text: Vec<u8>,
+    /// None before LLVM 3.9, whose strings are not on byte boundaries.
+    pub offset: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Module {
+    pub triple: Vec<u8>,
+    pub functions: Vec<Name>,
+    pub linker_options: Vec<Text>,
+    pub dependent_libraries: Vec<Text>,
+}
+
+fn characters(operands: &[u64]) -> Vec<u8> {
+    operands.iter().map(|operand| *operand as u8).collect()
+}
+
+impl Module {
+    /// As much as can be read of a module block whose body is at `start`.
+    pub fn read(body: &[u8], width: u32, start: u64) -> Self {
+        let mut module = Self::default();
+        let mut shared: HashMap<u64, Vec<Abbreviation>> = HashMap::new();
+        let (mut has_table, mut is_defined_function) = (false, Vec::new());
+        let mut cursor = Cursor::new(body, width, &[]);
+        while let Some(entry) = cursor.next() {
+            match (entry, &cursor.operands[..]) {
+                (Entry::Record(MODULE_VERSION), [version]) => has_table = *version >= 2,
+                (Entry::Record(MODULE_TRIPLE), triple) => module.triple = characters(triple),
+                (Entry::Record(MODULE_FUNCTION), &[offset, size, _, _, 0, ..]) if has_table => {
+                    module.functions.push(Name::InTable { offset, size });
+                }
+                (Entry::Record(MODULE_FUNCTION), [_, _, declared, ..]) if !has_table => {
+                    is_defined_function.push(*declared == 0);
+                }
+                (Entry::Record(code), _) if MODULE_OTHER_VALUES.contains(&code) => {
+                    is_defined_function.push(false);
+                }
+                (Entry::Record(_), _) => {}
+                (
+                    Entry::Block {
+                        id,
+                        width,
+                        body,
+                        offset,
+                    },
+                    _,
+                ) => {
+                    let inherited = shared.get(&id).map_or(&[][..], Vec::as_slice);
+                    let inner = Cursor::new(body, width, inherited);
+                    match id {
+                        BLOCKINFO_BLOCK => shared = read_blockinfo(inner),
+                        METADATA_BLOCK => module.read_metadata(inner, body, start + offset as u64),
+                        VALUE_SYMTAB_BLOCK => module.read_names(inner, &is_defined_function),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        module
+    }
+
+    fn read_names(&mut self, mut cursor: Cursor, is_defined_function: &[bool]) {
+        while let Some(entry) = cursor.next() {
+            if let (Entry::Record(VALUE_ENTRY), [id, name @ ..])
+            | (Entry::Record(VALUE_FUNCTION_ENTRY), [id, _, name @ ..]) =
+                (entry, &cursor.operands[..])
+                && is_defined_function.get(*id as usize) == Some(&true)
+                && !name.is_empty()
+            {
+                self.functions.push(Name::Inline(characters(name)));
+            }
+        }
+    }
+
+    fn read_metadata(&mut self, mut cursor: Cursor, body: &[u8], start: u64) {
+        let (mut items, mut name) = (Vec::new(), Vec::new());
+        // Lists may repeat a node, and nodes a string, so what they expand to is limited.
+        let mut room = 64 * body.len();
+        while let Some(entry) = cursor.next() {
+            let (Entry::Record(code), operands) = (entry, &cursor.operands[..]) else {
+                continue;
+            };
+            match code {
+                METADATA_STRINGS => {
+                    let strings = cursor.blob.clone().and_then(|b| strings(operands, body, b));
+                    items.extend(strings.into_iter().flatten().map(Item::String));
+                }
+                METADATA_OLD_STRING => items.push(Item::OldString(characters(operands))),
+                // Literal operands take no bits, so more of them than that is no real node.
+                METADATA_NODE | METADATA_DISTINCT_NODE if operands.len() <= room => {
+                    room -= operands.len();
+                    items.push(Item::Node(
+                        operands.iter().map(|id| id.wrapping_sub(1)).collect(),
+                    ));
+                }
+                METADATA_NAME => name = characters(operands),
+                METADATA_NAMED_NODE => {
+                    let mut lists = Lists {
+                        items: &items,
+                        body,
+                        start,
+                        room: &mut room,
+                    };
+                    let (list, ids) = match &name[..] {
+                        b"llvm.linker.options" => (&mut self.linker_options, operands),
+                        b"llvm.dependent-libraries" => (&mut self.dependent_libraries, operands),
+                        b"llvm.module.flags" => {
+                            (&mut self.linker_options, lists.old_options(operands))
+                        }
+                        _ => continue,
+                    };
+                    lists.expand(ids, list);
+                }
+                _ if METADATA_WITHOUT_ID.contains(&code) => {}
+                _ => items.push(Item::Other),
+            }
+        }
+    }
+}
+
+/// What a metadata id stands for.
+enum Item {
+    String(Range<usize>),
+    OldString(Vec<u8>),
+    Node(Vec<u64>),
+    Other,
+}
+
+/// Follows named metadata, which lists nodes that list strings.
+struct Lists<'a, 'b> {
+    items: &'a [Item],
+    body: &'a [u8],
+    start: u64,
+    room: &'b mut usize,
+}
+
+impl<'a> Lists<'a, '_> {
+    fn node(&self, id: u64) -> &'a [u64] {
+        match self.items.get(id as usize) {
+            Some(Item::Node(ids)) => ids,
+            _ => &[],
+        }
+    }
+
+    fn string(&self, id: u64) -> (&'a [u8], Option<u64>) {
+        match self.items.get(id as usize) {
+            Some(Item::String(span)) => (
+                &self.body[span.clone()],
+                Some(self.start + span.start as u64),
+            ),
+            Some(Item::OldString(text)) => (text, None),
+            _ => (&[], None),
+        }
+    }
+
+    /// Before LLVM 5, linker options were the value of a module flag.
+    fn old_options(&self, flags: &[u64]) -> &'a [u64] {
+        let options = flags.iter().find_map(|flag| match *self.node(*flag) {
+            [_, key, value] if self.string(key).0 == b"Linker Options" => Some(self.node(value)),
+            _ => None,
+        });
+        options.unwrap_or_default()
+    }
+
+    fn expand(&mut self, nodes: &[u64], list: &mut Vec<Text>) -> Option<()> {
+        for node in nodes {
+            for id in self.node(*node) {
+                let (text, offset) = self.string(*id);
+                *self.room = self.room.checked_sub(text.len() + size_of::<Text>())?;
+                list.push(Text {
+                    text: text.to_vec(),
+                    offset,
+                });
+            }
+        }
+        Some(())
+    }
+}
+
+/// Where each string is in a blob that holds all their lengths and then all their bytes.
+fn strings(operands: &[u64], body: &[u8], blob: Range<usize>) -> Option<Vec<Range<usize>>> {
+    let &[count, lengths_size] = operands else {
+        return None;
+    };
+    let lengths = body
+        .get(blob.clone())?
+        .get(..usize::try_from(lengths_size).ok()?)?;
+    let (mut at, mut lengths) = (blob.start + lengths.len(), Bits::new(lengths));
+    let spans = (0..count).map(|_| {
+        let start = at;
+        at = at.checked_add(usize::try_from(lengths.vbr(6)?).ok()?)?;
+        (at <= blob.end).then_some(start..at)
+    });
+    spans.collect()
+}
+
+/// The abbreviations that each kind of block starts with.
+fn read_blockinfo(mut cursor: Cursor) -> HashMap<u64, Vec<Abbreviation>> {
+    let (mut shared, mut block) = (HashMap::<_, Vec<_>>::new(), BLOCKINFO_BLOCK);
+    loop {
+        let entry = cursor.next();
+        shared.entry(block).or_default().append(&mut cursor.defined);
+        match (entry, &cursor.operands[..]) {
+            (None, _) => return shared,
+            (Some(Entry::Record(BLOCKINFO_SETBID)), [id]) => block = *id,
+            _ => {}
+        }
+    }
+}

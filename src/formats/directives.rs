@@ -1,0 +1,82 @@
+//! The linker options that a COFF object carries as text.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::Patch;
+
+/// The directives whose value is a library.
+const LIBRARY_OPTIONS: [&[u8]; 3] = [b"defaultlib", b"nodefaultlib", b"disallowlib"];
+
+/// Patches that make each directive that names the library `old` name `new`, where `text` starts
+/// at `offset`. None if one does not fit.
+pub fn rename(text: &[u8], offset: u64, old: &[u8], new: &[u8]) -> Option<Vec<Patch>> {
+    let mut patches = Vec::new();
+    let mut at = if text.starts_with(b"\xef\xbb\xbf") {
+        3
+    } else {
+        0
+    };
+    while let Some((span, word)) = next_word(text, at) {
+        at = span.end;
+        let Some(([sign @ (b'/' | b'-'), option @ ..], value)) = word.split_once_str(":") else {
+            continue;
+        };
+        if value != old
+            || !LIBRARY_OPTIONS
+                .iter()
+                .any(|o| o.eq_ignore_ascii_case(option))
+        {
+            continue;
+        }
+        if new.find_byteset(b"\"\0\r\n").is_some() || new.ends_with(b"\\") {
+            return None;
+        }
+        let spell = |quote: &[u8]| [&[*sign], option, b":", quote, new, quote].concat();
+        let quoted = spell(b"\"");
+        let keeps_quotes = text[span.clone()].contains(&b'"') && quoted.len() <= span.len();
+        let needs_quotes = new.find_byteset(b" \t").is_some();
+        let mut bytes = if keeps_quotes || needs_quotes {
+            quoted
+        } else {
+            spell(b"")
+        };
+        if bytes.len() > span.len() {
+            return None;
+        }
+        bytes.resize(span.len(), b' ');
+        let offset = offset + span.start as u64;
+        patches.push(Patch { offset, bytes });
+    }
+    Some(patches)
+}
+
+/// The first word from `at` on by Windows's rules: where it stands, and what it means.
+fn next_word(text: &[u8], mut at: usize) -> Option<(Range<usize>, Vec<u8>)> {
+    const SPACE: &[u8] = b" \t\r\n\0";
+    at += text[at..].find_not_byteset(SPACE)?;
+    let (start, mut word, mut quoted) = (at, Vec::new(), false);
+    loop {
+        let (taken, meant) = match &text[at..] {
+            [] => break,
+            [byte, ..] if !quoted && SPACE.contains(byte) => break,
+            rest @ [b'\\', ..] => {
+                let run = rest.iter().take_while(|byte| **byte == b'\\').count();
+                match rest.get(run) {
+                    Some(b'"') => (run + run % 2, &rest[run - run / 2..run + run % 2]),
+                    _ => (run, &rest[..run]),
+                }
+            }
+            rest @ [b'"', b'"', ..] if quoted => (2, &rest[..1]),
+            rest @ [b'"', ..] => {
+                quoted = !quoted;
+                (1, &rest[..0])
+            }
+            rest => (1, &rest[..1]),
+        };
+        word.extend_from_slice(meant);
+        at += taken;
+    }
+    Some((start..at, word))
+}

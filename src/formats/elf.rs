@@ -1,0 +1,225 @@
+//! ELF headers of either class and byte order.
+
+use std::borrow::Cow;
+
+use bstr::BString;
+
+use super::fields::{big, little, name_at, string_at};
+use super::source::Window;
+use super::{Machine, Source};
+
+pub const ET_REL: u64 = 1;
+pub const ET_EXEC: u64 = 2;
+pub const ET_DYN: u64 = 3;
+
+pub const SHT_PROGBITS: u64 = 1;
+pub const SHT_SYMTAB: u64 = 2;
+pub const SHT_DYNAMIC: u64 = 6;
+pub const SHT_DYNSYM: u64 = 11;
+pub const SHT_LLVM_DEPENDENT_LIBRARIES: u64 = 0x6fff_4c04;
+pub const SHT_LLVM_LTO: u64 = 0x6fff_4c0c;
+
+pub const SHF_EXCLUDE: u64 = 0x8000_0000;
+pub const SHN_XINDEX: u64 = 0xffff;
+
+const DT_NEEDED: u64 = 1;
+const DT_SONAME: u64 = 14;
+const DT_RPATH: u64 = 15;
+const DT_RUNPATH: u64 = 29;
+
+/// A field's offset and size in ELF32, then in ELF64.
+pub type Field = [(usize, usize); 2];
+
+pub const E_TYPE: Field = [(16, 2), (16, 2)];
+pub const E_MACHINE: Field = [(18, 2), (18, 2)];
+pub const E_SHOFF: Field = [(32, 4), (40, 8)];
+pub const E_SHNUM: Field = [(48, 2), (60, 2)];
+pub const E_SHSTRNDX: Field = [(50, 2), (62, 2)];
+pub const ST_NAME: Field = [(0, 4), (0, 4)];
+pub const ST_INFO: Field = [(12, 1), (4, 1)];
+pub const ST_SHNDX: Field = [(14, 2), (6, 2)];
+const D_TAG: Field = [(0, 4), (0, 8)];
+const D_VAL: Field = [(4, 4), (8, 8)];
+
+/// How wide a file's fields are, and in which order their bytes stand.
+#[derive(Clone, Copy)]
+pub struct Class {
+    pub wide: bool,
+    pub big_endian: bool,
+}
+
+impl Class {
+    fn of(head: &[u8]) -> Option<Self> {
+        match head.strip_prefix(b"\x7fELF")? {
+            [class @ (1 | 2), data @ (1 | 2), ..] => Some(Self {
+                wide: *class == 2,
+                big_endian: *data == 2,
+            }),
+            _ => None,
+        }
+    }
+
+    pub fn pick<T>(self, [narrow, wide]: [T; 2]) -> T {
+        if self.wide { wide } else { narrow }
+    }
+
+    /// Zero for a field that is cut off.
+    pub fn get(self, record: &[u8], field: Field) -> u64 {
+        let (offset, size) = self.pick(field);
+        let number = match self.big_endian {
+            true => big(record, offset, size),
+            false => little(record, offset, size),
+        };
+        number.unwrap_or(0)
+    }
+
+    pub fn section_header_size(self) -> usize {
+        self.pick([40, 64])
+    }
+
+    pub fn symbol_size(self) -> usize {
+        self.pick([16, 24])
+    }
+}
+
+pub fn file_type(head: &[u8]) -> Option<u64> {
+    Some(Class::of(head)?.get(head, E_TYPE))
+}
+
+/// A section's header. Its fields are decoded when asked for, as most are never needed.
+#[derive(Clone, Copy)]
+pub struct Section<'a> {
+    class: Class,
+    pub header: &'a [u8],
+}
+
+pub const SH_NAME: Field = [(0, 4), (0, 4)];
+pub const SH_TYPE: Field = [(4, 4), (4, 4)];
+pub const SH_FLAGS: Field = [(8, 4), (8, 8)];
+pub const SH_OFFSET: Field = [(16, 4), (24, 8)];
+pub const SH_SIZE: Field = [(20, 4), (32, 8)];
+pub const SH_LINK: Field = [(24, 4), (40, 4)];
+
+impl Section<'_> {
+    pub fn get(self, field: Field) -> u64 {
+        self.class.get(self.header, field)
+    }
+}
+
+pub struct Elf<'a> {
+    pub class: Class,
+    window: &'a Window<'a>,
+    /// Empty if the file has no section headers, or they are damaged.
+    table: Cow<'a, [u8]>,
+}
+
+impl<'a> Elf<'a> {
+    pub(super) fn parse(window: &'a Window<'a>) -> Option<Self> {
+        let class = Class::of(&window.head)?;
+        let size = class.section_header_size() as u64;
+        let table = || {
+            let offset = Some(class.get(&window.head, E_SHOFF)).filter(|offset| *offset != 0)?;
+            let count = match class.get(&window.head, E_SHNUM) {
+                0 => class.get(&window.read(offset, size)?, SH_SIZE),
+                count => count,
+            };
+            window.read(offset, count.checked_mul(size)?)
+        };
+        Some(Self {
+            class,
+            window,
+            table: table().unwrap_or_default(),
+        })
+    }
+
+    /// A field of the file's header.
+    pub fn get(&self, field: Field) -> u64 {
+        self.class.get(&self.window.head, field)
+    }
+
+    pub fn machine(&self) -> Machine {
+        Machine::Elf {
+            class: 1 + u8::from(self.class.wide),
+            data: 1 + u8::from(self.class.big_endian),
+            machine: self.get(E_MACHINE) as u16,
+        }
+    }
+
+    pub fn sections(&self) -> impl ExactSizeIterator<Item = Section<'_>> {
+        let class = self.class;
+        let headers = self.table.chunks_exact(class.section_header_size());
+        headers.map(move |header| Section { class, header })
+    }
+
+    pub fn section(&self, index: u64) -> Option<Section<'_>> {
+        let class = self.class;
+        let mut headers = self.table.chunks_exact(class.section_header_size());
+        let header = headers.nth(usize::try_from(index).ok()?)?;
+        Some(Section { class, header })
+    }
+
+    pub fn first_of_type(&self, kind: u64) -> Option<Section<'_>> {
+        self.sections().find(|section| section.get(SH_TYPE) == kind)
+    }
+
+    pub fn data(&self, section: Section) -> Option<Cow<'a, [u8]>> {
+        self.window
+            .read(section.get(SH_OFFSET), section.get(SH_SIZE))
+    }
+
+    /// The strings that a symbol table or a dynamic section refers to.
+    pub fn strings_of(&self, section: Section) -> Option<Cow<'a, [u8]>> {
+        self.data(self.section(section.get(SH_LINK))?)
+    }
+
+    /// The index of the section that holds the names of sections.
+    pub fn names_index(&self) -> u64 {
+        match (self.get(E_SHSTRNDX), self.section(0)) {
+            (SHN_XINDEX, Some(first)) => first.get(SH_LINK),
+            (index, _) => index,
+        }
+    }
+
+    pub fn names(&self) -> Cow<'a, [u8]> {
+        let section = self.section(self.names_index());
+        section
+            .and_then(|names| self.data(names))
+            .unwrap_or_default()
+    }
+}
+
+/// What a shared library says about itself and the libraries that it needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dynamic {
+    pub soname: Option<BString>,
+    pub needed: Vec<BString>,
+    /// `DT_RUNPATH`, or else `DT_RPATH`, split at colons.
+    pub run_paths: Vec<BString>,
+    pub machine: Machine,
+}
+
+/// None unless the source is ELF with a dynamic section, which linkers find by its section header.
+pub fn dynamic(source: &Source) -> Option<Dynamic> {
+    let window = Window::whole(source)?;
+    let elf = Elf::parse(&window)?;
+    let section = elf.first_of_type(SHT_DYNAMIC)?;
+    let (table, strings) = (elf.data(section)?, elf.strings_of(section)?);
+    let entries = table.chunks_exact(elf.class.pick([8, 16]));
+    let entries = entries.map(|entry| (elf.class.get(entry, D_TAG), elf.class.get(entry, D_VAL)));
+    let values = |wanted| {
+        let live = entries.clone().take_while(|(tag, _)| *tag != 0);
+        live.filter_map(move |(tag, value)| (tag == wanted).then_some(value))
+    };
+    let name = |offset| name_at(&strings, offset).map(BString::from);
+    let run_path = values(DT_RUNPATH).last().or(values(DT_RPATH).last());
+    let run_path = run_path.and_then(|offset| string_at(&strings, offset));
+    let folders = run_path
+        .iter()
+        .flat_map(|list| list.split(|byte| *byte == b':'));
+    Some(Dynamic {
+        soname: values(DT_SONAME).last().and_then(name),
+        needed: values(DT_NEEDED).filter_map(name).collect(),
+        run_paths: folders.map(BString::from).collect(),
+        machine: elf.machine(),
+    })
+}

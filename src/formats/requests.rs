@@ -1,0 +1,173 @@
+//! What an object asks of the link that it is in.
+
+use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use bstr::{BString, ByteSlice};
+
+use super::bitcode::Bitcode;
+use super::coff::Coff;
+use super::elf::{self, Elf};
+use super::fields::{little, name_at, unmarked, until_nul};
+use super::source::Window;
+use super::{Machine, Patch, Source, directives};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Requests {
+    pub dependent_libraries: Vec<BString>,
+    /// `.drectve` as text, with no mark and no NUL.
+    pub directives: BString,
+    /// The PDB that holds the types of an object made with `/Zi`.
+    pub type_server: Option<BString>,
+    pub machine: Option<Machine>,
+    /// It is bitcode, or a fat object that has some.
+    pub bitcode: bool,
+    pub gcc_lto: bool,
+    /// It has `.idata$N` sections, as dlltool writes.
+    pub gnu_imports: bool,
+    /// It has `.dwo` sections.
+    pub split_dwarf_hint: bool,
+}
+
+/// Reads an ELF, COFF or bitcode object. Empty for what cannot be read.
+pub fn requests(source: &Source, object: Range<u64>) -> Requests {
+    let Some(window) = Window::new(source, object) else {
+        return Requests::default();
+    };
+    if let Some(elf) = Elf::parse(&window) {
+        of_elf(&elf, window.size)
+    } else if let Some(bitcode) = Bitcode::parse(&window) {
+        bitcode.requests()
+    } else if let Some(coff) = Coff::parse(&window) {
+        of_coff(&coff, &window)
+    } else {
+        Requests::default()
+    }
+}
+
+fn of_elf(elf: &Elf, size: u64) -> Requests {
+    let mut requests = Requests {
+        machine: Some(elf.machine()),
+        ..Requests::default()
+    };
+    // Types and flags rule out nearly every section, so most objects' names are never read.
+    let names = LazyCell::new(|| elf.names());
+    // Sections that overlap must not multiply the work.
+    let mut room = size;
+    for section in elf.sections() {
+        match section.get(elf::SH_TYPE) {
+            elf::SHT_LLVM_DEPENDENT_LIBRARIES if section.get(elf::SH_SIZE) <= room => {
+                room -= section.get(elf::SH_SIZE);
+                let data = elf.data(section).unwrap_or_default();
+                let libraries = data.split_str("\0").filter(|name| !name.is_empty());
+                requests
+                    .dependent_libraries
+                    .extend(libraries.map(BString::from));
+            }
+            elf::SHT_LLVM_LTO => requests.bitcode = true,
+            elf::SHT_PROGBITS if section.get(elf::SH_FLAGS) & elf::SHF_EXCLUDE != 0 => {
+                requests.note(name_at(&names, section.get(elf::SH_NAME)).unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+    requests
+}
+
+fn of_coff(coff: &Coff, window: &Window) -> Requests {
+    let mut requests = Requests {
+        machine: (coff.machine != 0).then_some(Machine::Coff(coff.machine)),
+        type_server: type_server(coff, window).map(|(_, path)| path),
+        ..Requests::default()
+    };
+    if coff.header_offset != 0 {
+        return requests;
+    }
+    let names = coff.section_names();
+    for section in coff.sections() {
+        requests.note(section.name(&names));
+    }
+    let texts = directive_sections(coff, window.size);
+    let texts = texts.map(|(_, text)| unmarked(&text).replace("\0", " "));
+    requests.directives = bstr::join(" ", texts).into();
+    requests
+}
+
+impl Requests {
+    fn note(&mut self, section_name: &[u8]) {
+        self.bitcode |= section_name == b".llvm.lto";
+        self.gcc_lto |= section_name.starts_with(b".gnu.lto_");
+        self.gnu_imports |= section_name.starts_with(b".idata$");
+        self.split_dwarf_hint |= section_name.ends_with(b".dwo");
+    }
+}
+
+/// The offset and bytes of each `.drectve`, up to `room` bytes in all.
+fn directive_sections<'a>(
+    coff: &'a Coff,
+    mut room: u64,
+) -> impl Iterator<Item = (u64, Cow<'a, [u8]>)> {
+    let sections = coff
+        .sections()
+        .filter(|s| s.header.starts_with(b".drectve"));
+    sections.filter_map(move |section| {
+        room = room.checked_sub(section.size())?;
+        Some((section.offset(), coff.data(section)?))
+    })
+}
+
+/// The offset and text of the path in an `LF_TYPESERVER2` record.
+fn type_server(coff: &Coff, window: &Window) -> Option<(u64, BString)> {
+    const LF_TYPESERVER2: u64 = 0x1515;
+    const PATH: u64 = 28;
+    let section = coff
+        .sections()
+        .find(|s| s.header.starts_with(b".debug$T"))?;
+    let start = window.read(section.offset(), section.size().min(8))?;
+    if little(&start, 6, 2)? != LF_TYPESERVER2 {
+        return None;
+    }
+    let end = section.size().min(6 + little(&start, 4, 2)?);
+    let offset = section.offset() + PATH;
+    let path = window.read(offset, end.checked_sub(PATH)?)?;
+    Some((offset, until_nul(&path).into()))
+}
+
+/// Patches that put `new` in place of `old`, which is a library in the object's directives or its
+/// type server. Offsets are in the source. None if `old` is not there or `new` does not fit.
+pub fn rename_request(
+    source: &Source,
+    object: Range<u64>,
+    old: &[u8],
+    new: &[u8],
+) -> Option<Vec<Patch>> {
+    let window = Window::new(source, object)?;
+    let patches = match Bitcode::parse(&window) {
+        Some(bitcode) => bitcode.rename_library(old, new)?,
+        None => rename_in_coff(&window, old, new)?,
+    };
+    (!patches.is_empty()).then_some(patches)
+}
+
+fn rename_in_coff(window: &Window, old: &[u8], new: &[u8]) -> Option<Vec<Patch>> {
+    let coff = Coff::parse(window)?;
+    let mut patches = Vec::new();
+    for (offset, text) in directive_sections(&coff, window.size) {
+        patches.extend(directives::rename(&text, window.start + offset, old, new)?);
+    }
+    if let Some((offset, _)) = type_server(&coff, window).filter(|(_, path)| path == old) {
+        let mut bytes = new.to_vec();
+        bytes.extend(std::iter::repeat_n(0, old.len().checked_sub(new.len())?));
+        let offset = window.start + offset;
+        patches.push(Patch { offset, bytes });
+    }
+    // A fat object's bitcode has its own copy, which is the one that LTO reads.
+    let names = coff.section_names();
+    let fat = coff.sections().find(|s| s.name(&names) == b".llvm.lto");
+    let fat = fat.and_then(|section| window.part(section.offset(), section.size()));
+    if let Some(bitcode) = fat.as_ref().and_then(Bitcode::parse) {
+        patches.extend(bitcode.rename_library(old, new)?);
+    }
+    Some(patches)
+}

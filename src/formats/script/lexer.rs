@@ -1,0 +1,87 @@
+//! A script's tokens: words, quoted strings and single other bytes.
+
+use bstr::ByteSlice;
+
+use super::{Name, Usage};
+
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    /// With any quotes, so that a quoted name never equals a keyword.
+    pub text: &'a [u8],
+    pub start: usize,
+}
+
+impl Token<'_> {
+    pub fn is_quoted(self) -> bool {
+        self.text.starts_with(b"\"")
+    }
+
+    /// None for punctuation.
+    pub fn name(self, usage: Usage) -> Option<Name> {
+        let text = match self.text {
+            [b'"', inner @ .., b'"'] => inner,
+            word @ [first, ..] if is_word_byte(*first) => word,
+            _ => return None,
+        };
+        let span = self.start..self.start + self.text.len();
+        Some(Name {
+            usage,
+            text: text.into(),
+            span,
+        })
+    }
+}
+
+pub fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_.$/\\~=+[]*?-!^:".contains(&byte)
+}
+
+/// Whether `text` is one token without quotes.
+pub fn is_word(text: &[u8]) -> bool {
+    !text.is_empty() && !text.starts_with(b"/*") && text.iter().copied().all(is_word_byte)
+}
+
+/// Ends at a comment or a string that is not closed.
+#[derive(Clone)]
+pub struct Lexer<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, at: 0 }
+    }
+}
+
+impl<'a> Iterator for Lexer<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        loop {
+            let (start, rest) = (self.at, &self.text[self.at..]);
+            self.at = self.text.len();
+            let (size, is_token) = match rest {
+                [] => return None,
+                [b'/', b'*', comment @ ..] => (comment.find("*/")? + 4, false),
+                [b'#', ..] => (rest.find_byte(b'\n')?, false),
+                [b' ' | b'\t'..=b'\r', ..] => (1, false),
+                [b'"', string @ ..] => (string.find_byte(b'"')? + 2, true),
+                _ => (
+                    rest.iter()
+                        .take_while(|byte| is_word_byte(**byte))
+                        .count()
+                        .max(1),
+                    true,
+                ),
+            };
+            self.at = start + size;
+            if is_token {
+                return Some(Token {
+                    text: &rest[..size],
+                    start,
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Bytes that are read by position, so that a large file costs only what is asked of it.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+
+use super::host;
+
+/// A file read by position, or bytes in memory.
+pub struct Source(Store);
+
+enum Store {
+    File(File, u64),
+    Bytes(Vec<u8>),
+}
+
+impl Source {
+    pub fn file(file: File, size: u64) -> Self {
+        Self(Store::File(file, size))
+    }
+
+    pub fn bytes(bytes: Vec<u8>) -> Self {
+        Self(Store::Bytes(bytes))
+    }
+
+    pub fn len(&self) -> u64 {
+        match &self.0 {
+            Store::File(_, size) => *size,
+            Store::Bytes(bytes) => bytes.len() as u64,
+        }
+    }
+
+    /// All of `range`, or an error if it reaches past the end.
+    pub fn read(&self, range: Range<u64>) -> io::Result<Cow<'_, [u8]>> {
+        if range.start > range.end || range.end > self.len() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        match &self.0 {
+            Store::Bytes(bytes) => Ok(bytes[range.start as usize..range.end as usize].into()),
+            Store::File(file, _) => {
+                let size = usize::try_from(range.end - range.start).map_err(io::Error::other)?;
+                let mut bytes = Vec::new();
+                bytes.try_reserve_exact(size)?;
+                bytes.resize(size, 0);
+                host::read_exact_at(file, &mut bytes, range.start)?;
+                Ok(bytes.into())
+            }
+        }
+    }
+}
+
+/// One object in a source, with offsets from its own start.
+pub(super) struct Window<'a> {
+    source: &'a Source,
+    pub start: u64,
+    pub size: u64,
+    /// The first bytes, or all of a small object: copying those costs less than a second call.
+    pub head: Cow<'a, [u8]>,
+}
+
+impl<'a> Window<'a> {
+    const SMALL: u64 = 16 << 10;
+    const HEAD: u64 = 2 << 10;
+
+    pub fn new(source: &'a Source, object: Range<u64>) -> Option<Self> {
+        let start = object.start;
+        let size = object.end.min(source.len()).checked_sub(start)?;
+        let head = if size > Self::SMALL { Self::HEAD } else { size };
+        Some(Self {
+            source,
+            start,
+            size,
+            head: source.read(start..start + head).ok()?,
+        })
+    }
+
+    pub fn whole(source: &'a Source) -> Option<Self> {
+        Self::new(source, 0..source.len())
+    }
+
+    /// A window on a part of this one.
+    pub fn part(&self, offset: u64, size: u64) -> Option<Self> {
+        let end = self.end_of(offset, size)?;
+        Self::new(self.source, self.start + offset..self.start + end)
+    }
+
+    pub fn read(&self, offset: u64, size: u64) -> Option<Cow<'_, [u8]>> {
+        let end = self.end_of(offset, size)?;
+        if end <= self.head.len() as u64 {
+            return Some(self.head[offset as usize..end as usize].into());
+        }
+        self.source.read(self.start + offset..self.start + end).ok()
+    }
+
+    /// As `read`, but stops at the end.
+    pub fn read_up_to(&self, offset: u64, size: u64) -> Option<Cow<'_, [u8]>> {
+        self.read(offset, size.min(self.size.checked_sub(offset)?))
+    }
+
+    fn end_of(&self, offset: u64, size: u64) -> Option<u64> {
+        offset.checked_add(size).filter(|end| *end <= self.size)
+    }
+}
