@@ -8,6 +8,8 @@ mod read;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(test)]
+mod tests;
 mod threads;
 mod write;
 

@@ -139,10 +139,11 @@ impl Contents {
         self.index.tree.below(self.root)
     }
 
-    /// The files, without what macOS adds.
+    /// The files, without what macOS adds, unless the link names it.
     pub fn files(&self) -> Vec<Found<'_>> {
         let stored = self.manifest.iter().flat_map(Manifest::stored);
         let paths = stored.map(|stored| &stored.path[..]);
+        let paths = paths.chain(self.response.split(|byte| b" \"\r\n".contains(byte)));
         let wanted: HashSet<_> = paths.filter(|path| is_litter(path)).collect();
         let files = self.items().filter_map(|(path, item)| match *item {
             Item::File(number) if !is_litter(path) || wanted.contains(path) => Some(Found {

@@ -85,3 +85,34 @@ fn push(out: &mut Vec<u8>, kind: EntryType, mode: u32, name: &[u8], target: &[u8
     header.set_cksum();
     out.extend(header.as_bytes());
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn gnu_tar_and_our_reader_find_what_follows_a_file_of_9_gib() {
+        if crate::tools::lacks(&["tar"]) {
+            return;
+        }
+        let (mut first, mut second) = (Vec::new(), Vec::new());
+        of_file(&mut first, b"x/huge", 0o644, 9 << 30);
+        of_file(&mut second, b"x/response.txt", 0o644, 0);
+        second.extend([0; 1024]);
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&first).unwrap();
+        crate::archive::system::write_at(file.as_file(), &second, BLOCK + (9 << 30)).unwrap();
+
+        let mut tar = std::process::Command::new("tar");
+        let listed = tar.arg("tvf").arg(file.path()).output().unwrap();
+        let listed = String::from_utf8(listed.stdout).unwrap();
+        assert!(listed.contains(" 9663676416 ") && listed.contains("x/response.txt"));
+        let files = crate::archive::list(file.path()).unwrap().files;
+        assert_eq!(
+            files,
+            [("huge".into(), 9 << 30), ("response.txt".into(), 0)]
+        );
+    }
+}
