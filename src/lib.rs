@@ -11,14 +11,20 @@ pub mod fuzz;
 pub mod profile;
 
 mod archive;
+mod capture;
 mod command;
 mod diff;
+mod discover;
 mod formats;
+mod layout;
 mod linker;
+mod paths;
 mod reduce;
 mod replay;
+mod report;
 mod text;
 mod validate;
+mod warning;
 mod wrap;
 
 #[cfg(test)]

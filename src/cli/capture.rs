@@ -1,10 +1,113 @@
 //! `linkrepro capture`.
 
-use super::Status;
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+use super::{Status, output};
+use crate::capture::{self, Captured, Destination, Options, When};
+use crate::command::Invocation;
+use crate::linker::Ending;
+use crate::text::{bytes, printable};
+
+/// Run a link and pack all that it reads into one archive
+///
+/// The link's outputs, messages and exit status are its own. With neither -o nor --dir, the archive
+/// goes where the link asks its linker to write one (--reproduce, /linkrepro:, LLD_REPRODUCE and
+/// the like), or else into the working folder.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  linkrepro capture -o repro.tar.gz -- ld.lld main.o -Llib -lfoo -o app"
+)]
+pub struct Args {
+    #[command(flatten)]
+    flags: Flags,
+    /// The linker or compiler driver, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM ARG")]
+    command: Vec<OsString>,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Flags {
+    /// Write the archive here: a .tar, .tar.gz, .tgz or .tar.zst
+    #[arg(short, long, value_name = "FILE", conflicts_with = "dir")]
+    output: Option<PathBuf>,
+    /// Write DIR/OUTPUT-ID.tar.gz, a name that no other link takes
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Which links to pack
+    #[arg(long, value_enum, default_value_t)]
+    when: When,
+    /// Only pack; do not run the link
+    #[arg(long)]
+    no_run: bool,
+    /// Replay the new archive at once, and warn if it differs
+    #[arg(long)]
+    check: bool,
+    /// End the link after this long, and record a hang
+    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    timeout: Option<Duration>,
+}
 
-pub(super) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`capture` is not implemented")
+impl From<Flags> for Options {
+    fn from(flags: Flags) -> Self {
+        let destination = flags
+            .output
+            .map(Destination::File)
+            .or(flags.dir.map(Destination::Folder));
+        Self {
+            destination: destination.unwrap_or_default(),
+            when: flags.when,
+            no_run: flags.no_run,
+            check: flags.check,
+            timeout: flags.timeout,
+        }
+    }
+}
+
+pub(super) fn run(mut args: Args) -> Result<Status> {
+    let program = args.command.remove(0);
+    let invocation = Invocation::here(program, args.command)?;
+    let result = capture::capture(&invocation, None, &args.flags.into());
+    conclude(&invocation, result)
+}
+
+/// Prints what came of a capture.
+pub(super) fn conclude(invocation: &Invocation, result: io::Result<Captured>) -> Result<Status> {
+    let captured = match result {
+        Ok(captured) => captured,
+        Err(error) => {
+            output::error(format_args!(
+                "cannot run {}: {error}",
+                printable(bytes(&invocation.program))
+            ));
+            // As a shell would.
+            let code = if error.kind() == io::ErrorKind::NotFound {
+                127
+            } else {
+                126
+            };
+            return Ok(Status::Like(Ending::Exit { code }));
+        }
+    };
+    captured.warnings.iter().for_each(output::warn);
+    let Some(ending) = captured.ending else {
+        return captured.failure.map_or(Ok(Status::Yes), |failure| {
+            Err(anyhow!("no archive: {failure}"))
+        });
+    };
+    if let Some(failure) = captured.failure {
+        output::warn(format_args!("no archive: {failure}"));
+    }
+    if let Some(archive) = captured.archive.filter(|_| !ending.succeeded()) {
+        let name = printable(bytes(&archive));
+        output::note(format_args!(
+            "packed this link; to run it again: linkrepro replay {}",
+            shell_words::quote(&name)
+        ));
+    }
+    Ok(Status::Like(ending))
 }

@@ -7,7 +7,7 @@ use bstr::BString;
 use super::expand::Expander;
 use super::quoting::{Lexer, Quoting, split};
 use super::syntax::classify;
-use super::values::for_lld_link;
+use super::values::{for_lld_link, llvm_option};
 use super::{Arg, Invocation, Kind, Link, Role};
 use crate::text;
 
@@ -90,6 +90,10 @@ fn read(mut kind: Kind, invocation: &Invocation, confined: bool) -> Link {
         args = with_lld_links_own(args, invocation, &mut files);
     }
 
+    if !confined && args.iter().any(|arg| arg.role == Role::LlvmOptionFile) {
+        args = with_llvm_options(args, &mut files);
+    }
+
     let set = |&name: &&str| Some((name.into(), text::bytes(invocation.variable(name)?).into()));
     Link {
         kind,
@@ -148,6 +152,36 @@ fn with_lld_links_own(typed: Vec<Arg>, invocation: &Invocation, files: &mut Expa
             args.extend(passed(vec![arg.value]));
         } else {
             args.push(arg);
+        }
+    }
+    args
+}
+
+/// Gives each word in a file of LLVM options an argument of its own, since it may name a file.
+fn with_llvm_options(typed: Vec<Arg>, files: &mut Expander) -> Vec<Arg> {
+    let lexer = if cfg!(windows) {
+        Lexer::LlvmWindows
+    } else {
+        Lexer::LlvmGnu
+    };
+    let mut args = Vec::with_capacity(typed.len());
+    for arg in typed {
+        let Some(option) = arg
+            .before
+            .strip_suffix(b"@")
+            .filter(|_| arg.role == Role::LlvmOptionFile)
+        else {
+            args.push(arg);
+            continue;
+        };
+        for word in files.expand(lexer, vec![[b"@", &arg.value[..]].concat().into()]) {
+            let inner = llvm_option(&word);
+            args.push(Arg {
+                lead: arg.lead.clone(),
+                before: [option, &inner.before].concat().into(),
+                for_plugin: arg.for_plugin,
+                ..inner
+            });
         }
     }
     args

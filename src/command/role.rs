@@ -92,6 +92,8 @@ pub enum Role {
     SideOutput,
     /// A folder that is written into.
     OutputFolder,
+    /// The folder for split debug information, which the output records.
+    DwarfFolder,
     /// `/pdb:`, `--pdb`.
     Pdb,
     /// Moves outputs in a way that cannot be mapped, as `--thinlto-prefix-replace` does.
@@ -129,4 +131,19 @@ pub enum Role {
     ReproduceFolder,
     /// `/linkreprotarget:`.
     ReproduceTarget,
+}
+
+impl Role {
+    /// Whether the value is a file that the link writes.
+    pub fn is_written(self) -> bool {
+        matches!(self, Self::Output | Self::SideOutput | Self::Pdb)
+    }
+
+    /// Whether it asks the linker for an archive of its own.
+    pub fn asks_for_archive(self) -> bool {
+        matches!(
+            self,
+            Self::Reproduce | Self::ReproduceFolder | Self::ReproduceTarget
+        )
+    }
 }

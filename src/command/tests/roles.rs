@@ -31,7 +31,7 @@ fn lld() {
         ("-plugin-opt=-fresolution=r -plugin-opt=-pass-through=-lc -plugin-opt=/lto-wrapper -plugin-opt=obj-path=",
          "SideOutput(r) PluginOption(-pass-through=-lc) PluginOption(/lto-wrapper) PluginOption(obj-path=)"),
         ("-plugin-opt=dwo_dir=d -plugin-opt=-x=f -plugin-opt=-load=p -plugin-opt=-flag",
-         "OutputFolder(d) FileIfPresent(f) RunsCode(p) PluginOption(-flag)"),
+         "DwarfFolder(d) FileIfPresent(f) RunsCode(p) PluginOption(-flag)"),
         ("-mllvm -x=f -mllvm --load=p -mllvm -load -mllvm=@f -mllvm -flag -mllvm -info-output-file=o",
          "FileIfPresent(f) RunsCode(p) RunsCode() LlvmOptionFile(f) Other SideOutput(o)"),
     ]);

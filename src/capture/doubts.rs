@@ -1,0 +1,110 @@
+//! Reasons, other than its files, why a link may not replay.
+
+use bstr::ByteSlice;
+use foldhash::HashSet;
+
+use crate::archive::manifest::{Effect, Warning};
+use crate::command::{self, Arg, Kind, Link, Role};
+use crate::linker::{Ending, Outcome};
+use crate::text::path;
+
+const MOST_WARNINGS: usize = 20;
+
+/// Errors of the machine, not of the link.
+const MACHINE_ERRORS: [&str; 8] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "Read-only file system",
+    "Permission denied",
+    "Text file busy",
+    "Too many open files",
+    "Cannot allocate memory",
+    "Resource temporarily unavailable",
+];
+
+/// Signals that come from outside, by their numbers on every Unix.
+const OUTSIDE_SIGNALS: [(i32, &str); 6] = [
+    (1, "was hung up on"),
+    (2, "was interrupted"),
+    (9, "was killed, perhaps for want of memory"),
+    (15, "was told to stop"),
+    (24, "went over its limit of processor time"),
+    (25, "went over its limit of file size"),
+];
+
+/// `replayed` are the arguments of `response.txt`.
+pub fn of_command(link: &Link, replayed: &[Arg]) -> Vec<Warning> {
+    let mut warnings: Vec<_> = link
+        .gaps
+        .iter()
+        .map(|gap| Warning::differs(b"the command", format_args!("is not known in full: {gap}")))
+        .collect();
+    for word in command::unwritable(link.kind, replayed) {
+        warnings.push(Warning::differs(
+            &word,
+            "cannot be written in this linker's response files",
+        ));
+    }
+    for arg in replayed {
+        let words = || bstr::join(" ", arg.words());
+        let cause = match arg.role {
+            Role::RunsCode => "runs code that is not packed, and needs `replay --trust`",
+            Role::Unknown if names_a_file(link, &words()) => {
+                "is an option that we do not know, and seems to name a file"
+            }
+            _ => continue,
+        };
+        warnings.push(Warning::differs(&words(), cause));
+    }
+    warnings
+}
+
+fn names_a_file(link: &Link, option: &[u8]) -> bool {
+    let value = option.find_byteset("=:").map(|at| &option[at + 1..]);
+    value.is_some_and(|value| !value.is_empty() && link.cwd.join(path(value)).exists())
+}
+
+pub fn of_outcome(
+    link: &Link,
+    outcome: &Outcome,
+    log: &[u8],
+    output_respelled: bool,
+) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let killed = OUTSIDE_SIGNALS
+        .iter()
+        .find(|&&(signal, _)| outcome.ending == Ending::Signal { signal });
+    warnings.extend(killed.map(|(_, cause)| Warning::differs(b"the linker", cause)));
+    if !outcome.ending.succeeded() {
+        let error = MACHINE_ERRORS.iter().find(|error| log.contains_str(error));
+        let cause = |error| format!("failed with \"{error}\", which depends on this machine");
+        warnings.extend(error.map(|error| Warning::differs(b"the link", cause(error))));
+    }
+    let mut sections = outcome.output.iter().flat_map(|output| &output.sections);
+    let defines_versions = sections.any(|section| section.name.0 == ".gnu.version_d");
+    if defines_versions && output_respelled && link.kind != Kind::Bfd && !link.has(Role::Soname) {
+        let cause = "with no -soname, its version definitions record it as spelled";
+        warnings.push(Warning::path_in_output(
+            link.last(Role::Output).unwrap_or_default(),
+            cause,
+        ));
+    }
+    warnings
+}
+
+/// Drops repeats, and sums up the many that one cause can bring.
+pub fn condense(warnings: &mut Vec<Warning>) {
+    let mut seen = HashSet::default();
+    warnings.retain(|warning| seen.insert(warning.message.clone()));
+    for effect in [Effect::ReplayDiffers, Effect::PathInOutput, Effect::None] {
+        let mut count = 0;
+        warnings.retain(|warning| {
+            count += usize::from(warning.effect == effect);
+            warning.effect != effect || count <= MOST_WARNINGS
+        });
+        if count > MOST_WARNINGS {
+            let message = format!("and {} more like these", count - MOST_WARNINGS);
+            warnings.push(Warning { effect, message });
+        }
+    }
+}

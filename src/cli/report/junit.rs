@@ -1,0 +1,78 @@
+//! The report as JUnit XML: a test case for each link, and a class for each error.
+
+use super::{TOO_LARGE, message};
+use crate::report::{Item, Report};
+use crate::text::size;
+
+pub fn render(report: &Report) -> String {
+    let failures = report.failed_links();
+    let counts = format!(
+        r#"tests="{}" failures="{failures}""#,
+        failures + report.others.len()
+    );
+    let mut lines = vec![
+        r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
+        format!("<testsuites {counts}>"),
+        format!(r#"  <testsuite name="linkrepro" {counts}>"#),
+    ];
+    for group in &report.failures {
+        let error = escape(&group.error.to_string());
+        for link in &group.links {
+            let mut body = message(group);
+            body.push(format!(
+                "\nLinker: {}\nSize: {}\nReplay: {}",
+                link.linker,
+                size(link.size),
+                link.replay
+            ));
+            body.extend(
+                link.too_large_to_attach
+                    .then(|| format!("This archive is {TOO_LARGE}.")),
+            );
+            body.extend(
+                link.warnings
+                    .iter()
+                    .map(|warning| format!("Warning: {warning}")),
+            );
+            lines.push(format!("    <testcase {}>", attributes(&error, link)));
+            lines.push(format!(
+                r#"      <failure message="{error}">{}</failure>"#,
+                escape(&body.join("\n"))
+            ));
+            lines.push("    </testcase>".into());
+        }
+    }
+    lines.extend(
+        report
+            .others
+            .iter()
+            .map(|link| format!("    <testcase {}/>", attributes("link", link))),
+    );
+    lines.push("  </testsuite>\n</testsuites>".into());
+    lines.join("\n")
+}
+
+/// GitLab shows only the first of several cases with one name, so the archive is part of it.
+fn attributes(class: &str, link: &Item) -> String {
+    format!(
+        r#"classname="{class}" name="{}""#,
+        escape(&format!("{} ({})", link.output, link.archive))
+    )
+}
+
+/// For text that is printable already.
+fn escape(text: &str) -> String {
+    let mut out = String::new();
+    for c in text.chars() {
+        match c {
+            '&' => out += "&amp;",
+            '<' => out += "&lt;",
+            '>' => out += "&gt;",
+            '"' => out += "&quot;",
+            // XML has no way to write these.
+            '\u{fffe}' | '\u{ffff}' => out.extend(c.escape_default()),
+            _ => out.push(c),
+        }
+    }
+    out
+}

@@ -1,0 +1,78 @@
+//! The report as Markdown. A link's own text is always inside code, where nothing is markup.
+
+use super::{MOST_SHOWN, TOO_LARGE, headline, message, unlisted};
+use crate::report::{Group, Report};
+use crate::text::{count, size};
+
+/// Leaves out the last groups if the text would be longer than `limit` bytes.
+pub fn render(report: &Report, limit: usize) -> String {
+    let mut text = format!("## {}\n", headline(report));
+    for (shown, group) in report.failures.iter().enumerate() {
+        let section = section(group);
+        if text.len() + section.len() > limit {
+            return text
+                + &format!(
+                    "\nNot shown: {}.\n",
+                    count(report.failures.len() - shown, "more error")
+                );
+        }
+        text += &section;
+    }
+    text
+}
+
+fn section(group: &Group) -> String {
+    let message = message(group).join("\n");
+    let fence = backticks(&message, 3);
+    let mut text = format!(
+        "\n### {}\n\n{fence}text\n{message}\n{fence}\n\n",
+        code(&group.error.to_string())
+    );
+    for link in group.links.iter().take(MOST_SHOWN) {
+        let (output, linker) = (
+            code(&link.output.to_string()),
+            code(&link.linker.to_string()),
+        );
+        text += &format!(
+            "- {output}, linked by {linker}, {}: {}\n",
+            size(link.size),
+            code(&link.replay)
+        );
+        if link.too_large_to_attach {
+            text += &format!("  - This archive is {TOO_LARGE}.\n");
+        }
+        for warning in &link.warnings {
+            text += &format!("  - Warning: {}\n", code(warning));
+        }
+    }
+    text.extend(unlisted(group).map(|more| format!("- {more}\n")));
+    text
+}
+
+/// A run of backticks that is longer than any in `text`.
+fn backticks(text: &str, fewest: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(fewest.max(longest + 1))
+}
+
+fn code(line: &str) -> String {
+    let marks = backticks(line, 1);
+    let space = if line.contains('`') || line.is_empty() {
+        " "
+    } else {
+        ""
+    };
+    format!("{marks}{space}{line}{space}{marks}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_text_ends_its_own_code_span() {
+        assert_eq!(code("a<b>"), "`a<b>`");
+        assert_eq!(code("`f' ``"), "``` `f' `` ```");
+        assert_eq!(backticks("x\n````\ny", 3), "`````");
+    }
+}

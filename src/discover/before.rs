@@ -1,0 +1,146 @@
+//! The link's outputs as they were before it ran, since any of them may be an input too.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use tempfile::{NamedTempFile, TempPath};
+
+use super::disk::{self, Node, Walker};
+use crate::command::{Link, Role};
+use crate::paths::HOST;
+use crate::text::{bytes, path};
+
+/// The default is for a link that has not run and will not.
+#[derive(Default)]
+pub struct Before {
+    outputs: Vec<Output>,
+}
+
+struct Output {
+    real: PathBuf,
+    /// None if there was no such file.
+    metadata: Option<Metadata>,
+    contents: Contents,
+}
+
+enum Contents {
+    /// The command line names it as an input.
+    Copied(TempPath),
+    /// Copied only if a script or a search turns out to lead to it.
+    Held(File),
+    Lost,
+}
+
+/// Whether the link writes a file to its standard output, which we must then leave alone.
+pub fn outputs_are_streams(link: &Link) -> bool {
+    let is_stdout = |name: &[u8]| disk::is_stream(name) && !name.ends_with(b"null");
+    link.last(Role::Output).is_some_and(|name| name == "-")
+        || link
+            .args
+            .iter()
+            .any(|arg| arg.role.is_written() && is_stdout(&arg.value))
+}
+
+fn written(link: &Link) -> Vec<BString> {
+    let named = link.args.iter().filter(|arg| arg.role.is_written());
+    let mut names: Vec<_> = named.map(|arg| arg.value.clone()).collect();
+    if link.kind.is_coff() {
+        let main = super::coff::main_output(link, None);
+        names.push(HOST.with_extension(&main, ".lib"));
+        names.push(HOST.with_extension(&main, ".pdb"));
+        names.push(main);
+    } else if !link.has(Role::Output) {
+        names.push("a.out".into());
+    }
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn copy(mut from: &File) -> io::Result<TempPath> {
+    let mut to = NamedTempFile::with_prefix("linkrepro-")?;
+    from.rewind()?;
+    io::copy(&mut from, to.as_file_mut())?;
+    Ok(to.into_temp_path())
+}
+
+impl Before {
+    /// Reads no file but an output that the command line also names as an input.
+    pub fn take(link: &Link) -> Self {
+        let cwd = super::finder::working_folder(link);
+        let mut outputs = Vec::new();
+        for name in written(link) {
+            let (folder, leaf) = HOST.split(&name);
+            let Some(folder) = Walker::real_folder(&cwd.join(path(folder))) else {
+                continue;
+            };
+            let real = folder.join(path(leaf));
+            let metadata = fs::metadata(&real).ok();
+            let contents = match &metadata {
+                None => Contents::Lost,
+                Some(metadata) if !metadata.is_file() || disk::is_stream(&name) => continue,
+                Some(metadata) => match is_named_input(link, &cwd, &real, metadata) {
+                    true => File::open(&real)
+                        .and_then(|file| copy(&file))
+                        .map_or(Contents::Lost, Contents::Copied),
+                    false => disk::hold(&real).map_or(Contents::Lost, Contents::Held),
+                },
+            };
+            outputs.push(Output {
+                real,
+                metadata,
+                contents,
+            });
+        }
+        Self { outputs }
+    }
+
+    fn output(&self, real: &Path) -> Option<&Output> {
+        let mut outputs = self.outputs.iter();
+        outputs.find(|output| HOST.same_name(bytes(&output.real), bytes(real)))
+    }
+
+    /// What was at a real path, if the link writes there.
+    pub(super) fn node(&self, real: &Path) -> Option<Node> {
+        Some(match self.output(real)?.metadata.clone() {
+            Some(metadata) => Node::File {
+                real: real.into(),
+                metadata,
+            },
+            None => Node::Absent,
+        })
+    }
+
+    /// A copy of what was at a real path, if the link writes there and we kept it.
+    pub(super) fn rescue(&self, real: &Path) -> Option<io::Result<TempPath>> {
+        let output = self.output(real)?;
+        let stamp = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
+        match &output.contents {
+            Contents::Copied(saved) => Some(File::open(saved).and_then(|file| copy(&file))),
+            Contents::Held(file) => Some(copy(file).and_then(|saved| {
+                match Some(stamp(&file.metadata()?)) == output.metadata.as_ref().map(stamp) {
+                    true => Ok(saved),
+                    false => Err(io::Error::other("the link wrote over it")),
+                }
+            })),
+            Contents::Lost => None,
+        }
+    }
+}
+
+/// Names are compared first, so that a long command line costs no system calls.
+fn is_named_input(link: &Link, cwd: &Path, real: &Path, metadata: &Metadata) -> bool {
+    let leaf = HOST.split(bytes(real)).1;
+    let mut others = link.args.iter().filter(|arg| !arg.role.is_written());
+    others.any(|arg| {
+        let named = || cwd.join(path(&arg.value));
+        !matches!(arg.role, Role::Other | Role::Soname | Role::PdbAltPath)
+            && HOST.same_name(HOST.split(&arg.value).1, leaf)
+            // A name that leads nowhere from here may be found by a search.
+            && fs::metadata(named()).map_or(true, |found| {
+                disk::identity(&named(), &found) == disk::identity(real, metadata)
+            })
+    })
+}

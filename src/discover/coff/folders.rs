@@ -1,0 +1,145 @@
+//! The library folders of a COFF link, in the order of its search.
+
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::Reader;
+use crate::command::{Kind, Role};
+use crate::discover::{Route, disk};
+use crate::formats::Machine;
+use crate::linker;
+use crate::paths::HOST;
+use crate::text::{bytes, path};
+
+#[derive(Default)]
+pub struct Folders {
+    /// From the command line.
+    pub typed: Vec<BString>,
+    /// From the linker's installation, `LIB` and the toolchain. None until a search gets that far.
+    others: Option<Vec<BString>>,
+    /// The machine of the first object, which picks the toolchain's folders.
+    pub machine: Option<Machine>,
+}
+
+/// The COFF header's number, `/machine:`, and the name of the toolchain's folders.
+const MACHINES: [(u16, &str, &str); 6] = [
+    (0x8664, "x64", "x64"),
+    (0x14c, "x86", "x86"),
+    (0xaa64, "arm64", "arm64"),
+    (0xa641, "arm64ec", "arm64"),
+    (0xa64e, "arm64x", "arm64"),
+    (0x1c4, "arm", "arm"),
+];
+
+impl Reader<'_, '_> {
+    pub(super) fn typed_folder(&mut self, name: &BString) -> Route {
+        self.folders.typed.push(name.clone());
+        self.folder_route(name)
+    }
+
+    /// A route whose home is the folder itself.
+    pub(super) fn folder_route(&mut self, name: &[u8]) -> Route {
+        let mut route = self.finder.probe(&HOST.join(name, b"_")).route;
+        route.spelled = name.into();
+        route
+    }
+
+    pub(super) fn other_folders(&mut self) -> Vec<BString> {
+        if self.folders.others.is_none() {
+            let link = self.link;
+            let mut folders = match link.kind {
+                Kind::LldMingw => Some(Vec::new()),
+                Kind::LldLink => self.printed_folders(),
+                _ => None,
+            };
+            let folders = folders.get_or_insert_with(|| self.assumed_folders());
+            self.folders.others = Some(std::mem::take(folders));
+        }
+        self.folders.others.clone().unwrap_or_default()
+    }
+
+    fn machine(&self) -> (&'static str, &'static str) {
+        let typed = self
+            .link
+            .last(Role::Machine)
+            .map(|name| name.to_ascii_lowercase());
+        let typed = typed.map(|name| name.replace("amd64", "x64").replace("i386", "x86"));
+        let row = MACHINES.iter().find(|(number, name, _)| match &typed {
+            Some(typed) => typed == name.as_bytes(),
+            None => self.folders.machine == Some(Machine::Coff(*number)),
+        });
+        let (_, option, folder) = row.unwrap_or(&MACHINES[0]);
+        (option, folder)
+    }
+
+    /// Asks lld-link, which prints its folders once it has an input. None before version 17.
+    fn printed_folders(&self) -> Option<Vec<BString>> {
+        let scratch = tempfile::tempdir().ok()?;
+        let empty = scratch.path().join("empty.lib");
+        std::fs::write(&empty, "!<arch>\n").ok()?;
+        let chooses = |role| matches!(role, Role::Toolchain | Role::IgnoreEnvironment);
+        let own = self.link.args.iter().filter(|arg| chooses(arg.role));
+        let mut words: Vec<BString> = own.flat_map(|arg| arg.words()).collect();
+        words.push(format!("-machine:{}", self.machine().0).into());
+        words.extend(["-print-search-paths".into(), bytes(&empty).into()]);
+        let answer = linker::ask(self.link, self.env, &words);
+        let (_, list) = answer.split_once_str("Library search paths:")?;
+        let lines = list.lines().filter_map(|line| line.strip_prefix(b"  "));
+        Some(
+            lines
+                .filter(|line| *line != b"(cwd)")
+                .map(BString::from)
+                .collect(),
+        )
+    }
+
+    /// For linkers that cannot be asked: `LIB`, or the newest versions below `/winsysroot:`.
+    fn assumed_folders(&self) -> Vec<BString> {
+        let link = self.link;
+        let machine = self.machine().1;
+        let mut folders = Vec::new();
+        let mut has_toolset = false;
+        for root in link
+            .values(Role::Toolchain)
+            .map(|root| link.cwd.join(path(root)))
+        {
+            let toolset = newest(&root.join("VC/Tools/MSVC")).unwrap_or(root.clone());
+            let kit = newest(&root.join("Windows Kits")).unwrap_or(root.clone());
+            let version = newest(&kit.join("Include")).unwrap_or_default();
+            let sdk = kit
+                .join("Lib")
+                .join(version.file_name().unwrap_or_default());
+            has_toolset |= toolset != root;
+            let parents = [
+                toolset.join("lib"),
+                toolset.join("atlmfc/lib"),
+                sdk.join("ucrt"),
+                sdk.join("um"),
+            ];
+            folders.extend(parents.map(|parent| BString::from(bytes(&parent.join(machine)))));
+        }
+        let reads_lib = !has_toolset && !link.has(Role::IgnoreEnvironment);
+        let lib = link.env.get("LIB").filter(|_| reads_lib);
+        let lib = lib
+            .into_iter()
+            .flat_map(|list| list.split_str(";"))
+            .map(BString::from);
+        lib.chain(folders).collect()
+    }
+}
+
+/// The subfolder whose name is the highest version number.
+fn newest(folder: &Path) -> Option<std::path::PathBuf> {
+    let numbers = |name: &BString| -> Option<Vec<u32>> {
+        name.to_str()
+            .ok()?
+            .split('.')
+            .map(|part| part.parse().ok())
+            .collect()
+    };
+    let names = disk::list(folder)
+        .into_iter()
+        .filter(|name| numbers(name).is_some());
+    Some(folder.join(path(&names.max_by_key(numbers)?)))
+}

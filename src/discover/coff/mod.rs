@@ -1,0 +1,205 @@
+//! The inputs of a link by lld-link, by link.exe, or by ld.lld in MinGW mode.
+
+mod contents;
+mod folders;
+mod names;
+mod outputs;
+mod search;
+
+use bstr::{BString, ByteSlice};
+use foldhash::{HashMap, HashSet};
+
+pub use names::{Named, Names, Request};
+pub use outputs::main_output;
+
+use super::Environment;
+use super::disk::{self, Node};
+use super::finder::{Finder, Probe, is_null, typed};
+use crate::command::{Arg, Kind, Link, Role};
+use crate::formats::{FileKind, Overlay, def, script};
+use crate::paths::HOST;
+use crate::text::path;
+
+struct Reader<'a, 'f> {
+    link: &'a Link,
+    env: &'a Environment,
+    finder: &'a mut Finder<'f>,
+    names: Names,
+    folders: folders::Folders,
+    overlay: Option<Overlay>,
+    /// One file under several names is loaded once, so it must be packed once.
+    by_identity: HashMap<disk::Identity, usize>,
+    scanned: HashSet<usize>,
+    wanted: contents::Wanted,
+    /// The name that a `.def` file gives the output.
+    def_name: Option<BString>,
+}
+
+pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (Names, BString) {
+    let mut reader = Reader {
+        link,
+        env,
+        finder,
+        names: Names::default(),
+        folders: folders::Folders::default(),
+        overlay: None,
+        by_identity: HashMap::default(),
+        scanned: HashSet::default(),
+        wanted: contents::Wanted::default(),
+        def_name: None,
+    };
+    let args = || link.args.iter().enumerate();
+    args().for_each(|(index, arg)| reader.setting(index, arg));
+    let mut static_only = false;
+    for (index, arg) in args() {
+        match arg.role {
+            Role::Static | Role::Dynamic => static_only = arg.role == Role::Static,
+            Role::Library => reader.mingw_library(arg, static_only),
+            _ => reader.argument(index, arg),
+        }
+    }
+    reader.default_libraries();
+    let output = main_output(link, reader.def_name.as_ref());
+    reader.type_servers(&output);
+    reader.names.output = reader.finder.output(&output);
+    reader.names.pdb_path = outputs::recorded_pdb_path(link, env, &output);
+    (reader.names, output)
+}
+
+impl Reader<'_, '_> {
+    /// Options that count wherever they stand.
+    fn setting(&mut self, index: usize, arg: &Arg) {
+        match arg.role {
+            Role::LibraryFolder => {
+                let route = self.typed_folder(&arg.value);
+                self.names.args.push((index, Named { route, file: None }));
+            }
+            Role::Toolchain => self.names.spent.push(index),
+            Role::NoDefaultLibrary if !arg.value.is_empty() => {
+                // By its path it would match other files in the mirror. `excluded` replaces it.
+                if !HOST.split(&arg.value).0.is_empty() {
+                    self.names.spent.push(index);
+                }
+            }
+            Role::Overlay => {
+                let Some(file) = self.side_file(index, arg) else {
+                    return;
+                };
+                let cwd = crate::text::bytes(&self.link.cwd);
+                let folder = HOST.resolve(cwd, HOST.split(&arg.value).0);
+                let text = self.finder.text(file).unwrap_or_default();
+                match Overlay::parse(&text, &folder, cwd) {
+                    Ok(overlay) => {
+                        self.overlay = Some(overlay);
+                        self.names.spent.push(index);
+                    }
+                    Err(error) => self.finder.differs(
+                        &arg.value,
+                        format_args!("is not an overlay that we can read: {error:#}"),
+                    ),
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn argument(&mut self, index: usize, arg: &Arg) {
+        match arg.role {
+            Role::Input => {
+                for name in self.expand_wildcards(&arg.value) {
+                    let probe = self.find_file(&name).probe;
+                    if let Some(file) = self.take(index, arg, probe) {
+                        let route = self.names.args[self.names.args.len() - 1].1.route.clone();
+                        self.load(file, &route);
+                    }
+                }
+            }
+            Role::DefaultLibrary => self.wanted.typed(index, arg),
+            Role::SearchedFile => {
+                let probe = self.find_file(&arg.value).probe;
+                self.take(index, arg, probe);
+            }
+            Role::FileIfPresent
+                if !matches!(self.finder.probe(&arg.value).node, Node::File { .. }) => {}
+            Role::File | Role::FileIfPresent | Role::LlvmOptionFile => {
+                _ = self.side_file(index, arg)
+            }
+            Role::SampleProfile => {
+                if let Some(file) = self.side_file(index, arg) {
+                    self.finder.files[file].kind = FileKind::SampleProfile;
+                }
+            }
+            Role::Def => {
+                let text = self
+                    .side_file(index, arg)
+                    .and_then(|file| self.finder.text(file));
+                let text = text.unwrap_or_default();
+                self.def_name = def::output_name(&text);
+                if let Some(stub) = def::stub(&text).filter(|_| self.link.kind == Kind::MsvcLink) {
+                    self.finder
+                        .differs(&stub, "is named by STUB in a .def file, and is not packed");
+                }
+            }
+            Role::Output
+            | Role::SideOutput
+            | Role::OutputFolder
+            | Role::DwarfFolder
+            | Role::Pdb => {
+                if let Some(route) = self.finder.output(&arg.value) {
+                    self.names.args.push((index, Named { route, file: None }));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn side_file(&mut self, index: usize, arg: &Arg) -> Option<usize> {
+        let probe = self.finder.probe(&arg.value);
+        self.take(index, arg, probe)
+    }
+
+    fn take(&mut self, index: usize, arg: &Arg, probe: Probe) -> Option<usize> {
+        if arg.value.is_empty() || is_null(&arg.value) {
+            return None;
+        }
+        let named = self.add(probe, || typed(arg));
+        let file = named.file;
+        self.names.args.push((index, named));
+        file
+    }
+
+    fn add(&mut self, probe: Probe, why: impl FnOnce() -> crate::archive::manifest::Why) -> Named {
+        let identity = match &probe.node {
+            Node::File { real, metadata } => Some(disk::identity(real, metadata)),
+            _ => None,
+        };
+        let known = identity
+            .as_ref()
+            .and_then(|identity| self.by_identity.get(identity));
+        let file = known.copied().or_else(|| self.finder.add(&probe, why));
+        self.by_identity.extend(identity.zip(file));
+        Named {
+            route: probe.route,
+            file,
+        }
+    }
+
+    /// On Windows the program expands `*.obj` itself.
+    fn expand_wildcards(&mut self, name: &BString) -> Vec<BString> {
+        let (folder, pattern) = HOST.split(name);
+        let expands = HOST.windows || self.link.kind == Kind::MsvcLink;
+        let mut found = Vec::new();
+        if expands && pattern.find_byteset("*?").is_some() {
+            let pattern = pattern.to_ascii_lowercase().replace("[", "[[]");
+            let all = disk::list(&self.link.cwd.join(path(folder))).into_iter();
+            let matching =
+                all.filter(|entry| script::matches(&pattern, &entry.to_ascii_lowercase()));
+            found.extend(matching.map(|entry| HOST.join(folder, &entry)));
+        }
+        if found.is_empty() {
+            vec![name.clone()]
+        } else {
+            found
+        }
+    }
+}

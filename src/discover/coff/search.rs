@@ -1,0 +1,145 @@
+//! From a name to a file, by lld-link's rules.
+
+use bstr::BString;
+
+use super::{Reader, Request};
+use crate::command::{Arg, Kind};
+use crate::discover::finder::{Probe, typed};
+use crate::paths::HOST;
+use crate::text::bytes;
+
+pub struct Found {
+    pub probe: Probe,
+    /// The name that was joined to `folder`.
+    pub name: BString,
+    /// The real path of the folder that has it, or of the working folder if none does.
+    /// None for an absolute name.
+    pub folder: Option<BString>,
+}
+
+/// What MinGW's `-l` tries, as (prefix, suffix, whether under `-Bstatic` too).
+const MINGW_LIBRARIES: [(&str, &str, bool); 6] = [
+    ("lib", ".dll.a", false),
+    ("", ".dll.a", false),
+    ("lib", ".a", true),
+    ("", ".lib", true),
+    ("lib", ".dll", false),
+    ("", ".dll", false),
+];
+
+impl Reader<'_, '_> {
+    /// Looks through the overlay, if there is one.
+    fn look(&mut self, path: &[u8]) -> Probe {
+        let absolute = || HOST.resolve(bytes(&self.link.cwd), path);
+        let external = self
+            .overlay
+            .as_ref()
+            .and_then(|overlay| overlay.resolve(&absolute()));
+        let probe = external.map(|external| self.finder.probe(&external));
+        probe
+            .filter(|probe| probe.node.exists())
+            .unwrap_or_else(|| self.finder.probe(path))
+    }
+
+    fn first_in(&mut self, folder: &[u8], names: &[BString]) -> Option<Found> {
+        names.iter().find_map(|name| {
+            let probe = self.look(&HOST.join(folder, name));
+            probe.node.exists().then(|| Found {
+                probe,
+                name: name.clone(),
+                folder: Some(match folder {
+                    b"" => self.finder.cwd().clone(),
+                    _ => self.folder_route(folder).home,
+                }),
+            })
+        })
+    }
+
+    fn in_typed_folders(&mut self, names: &[BString]) -> Option<Found> {
+        let folders = self.folders.typed.clone();
+        folders
+            .iter()
+            .find_map(|folder| self.first_in(folder, names))
+    }
+
+    /// Also lists the folder that has it, among those that the replay must be told of.
+    fn in_other_folders(&mut self, names: &[BString]) -> Option<Found> {
+        let folders = self.other_folders();
+        let (rank, found) = folders
+            .iter()
+            .enumerate()
+            .find_map(|(rank, folder)| Some((rank, self.first_in(folder, names)?)))?;
+        let route = self.folder_route(&folders[rank]);
+        let used = &mut self.names.more_folders;
+        if used.iter().all(|other| other.spelled != route.spelled) {
+            used.push(route);
+            used.sort_by_key(|route| folders.iter().position(|folder| *folder == route.spelled));
+        }
+        Some(found)
+    }
+
+    pub(super) fn find_file(&mut self, name: &[u8]) -> Found {
+        let absolute = HOST.is_absolute(name);
+        if !absolute {
+            let mut names = vec![BString::from(name)];
+            if !name.contains(&b'.') {
+                names.push([name, b".obj"].concat().into());
+            }
+            let found = self
+                .first_in(b"", &names)
+                .or_else(|| self.in_typed_folders(&names))
+                .or_else(|| self.in_other_folders(&names));
+            if let Some(found) = found {
+                return found;
+            }
+        }
+        Found {
+            probe: self.look(name),
+            name: name.into(),
+            folder: (!absolute).then(|| self.finder.cwd().clone()),
+        }
+    }
+
+    pub(super) fn find_library(&mut self, name: &[u8]) -> Found {
+        let extension: &[u8] = if name.contains(&b'.') { b"" } else { b".lib" };
+        let name = [name, extension].concat();
+        let found = self.find_file(&name);
+        let bare = !name.iter().any(|byte| b"/\\".contains(byte));
+        if self.link.kind == Kind::LldMingw && bare && found.probe.route.spelled == name {
+            return self.find_file(&[b"lib", &HOST.with_extension(&name, ".a")[..]].concat());
+        }
+        found
+    }
+
+    pub(super) fn mingw_library(&mut self, arg: &Arg, static_only: bool) {
+        let forms = MINGW_LIBRARIES
+            .iter()
+            .filter(|(.., when_static)| *when_static || !static_only);
+        let names: Vec<BString> = match arg.value.strip_prefix(b":") {
+            Some(exact) => vec![exact.into()],
+            None => forms
+                .map(|(prefix, suffix, _)| {
+                    [prefix.as_bytes(), &arg.value, suffix.as_bytes()]
+                        .concat()
+                        .into()
+                })
+                .collect(),
+        };
+        let Some(Found {
+            probe,
+            name,
+            folder,
+        }) = self.in_typed_folders(&names)
+        else {
+            return self.finder.lacks(&[b"-l", &arg.value[..]].concat());
+        };
+        let found = self.add(probe, || typed(arg));
+        self.request(Request {
+            written: name.clone(),
+            name,
+            folder,
+            found,
+            holders: Vec::new(),
+        });
+    }
+}

@@ -1,0 +1,99 @@
+//! Paths on Windows, which folds `..` as text. The mirror has no symlinks: a file is copied to
+//! each name that leads to it.
+
+use std::fs::{self, File, Metadata};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use bstr::{BString, ByteSlice};
+
+use super::{Node, Route, Trail};
+use crate::paths::{ARCHIVE, HOST};
+use crate::text::{bytes, path};
+
+pub struct Walker {
+    pub cwd: BString,
+    pub trail: Trail,
+    folder: PathBuf,
+}
+
+impl Walker {
+    pub fn new(folder: &Path) -> Self {
+        let cwd = HOST.below_root(bytes(folder));
+        let mut trail = Trail::default();
+        trail.folders.insert(cwd.clone());
+        // Windows takes no `..` or `/` after the prefix that `canonicalize` adds.
+        let text = bytes(folder);
+        let plain = match (text.strip_prefix(br"\\?\UNC"), text.strip_prefix(br"\\?\")) {
+            (Some(share), _) => [br"\", share].concat(),
+            (None, drive) => drive.unwrap_or(text).to_vec(),
+        };
+        Self {
+            cwd,
+            trail,
+            folder: path(&plain).into(),
+        }
+    }
+
+    /// A folder's path as `walk` gives it.
+    pub fn real_folder(folder: &Path) -> Option<PathBuf> {
+        std::path::absolute(folder).ok()
+    }
+
+    /// `known` answers for a real path in place of the disk.
+    pub fn walk(&mut self, spelled: &[u8], known: &dyn Fn(&Path) -> Option<Node>) -> (Route, Node) {
+        let joined = self.folder.join(path(spelled));
+        let real = std::path::absolute(&joined).unwrap_or(joined);
+        let place = HOST.below_root(bytes(&real));
+        let route = Route {
+            spelled: spelled.into(),
+            home: ARCHIVE.below_root(ARCHIVE.split(&place).0),
+            from_root: place.clone(),
+            // The folders before a `..` need not exist, so the mirror cannot take that way.
+            overshoots: HOST.parts(spelled).any(|part| part == b".."),
+        };
+        if is_stream(spelled) {
+            return (route, Node::Stream);
+        }
+        let node = known(&real).unwrap_or_else(|| match fs::metadata(&real) {
+            _ if spelled.is_empty() => Node::Absent,
+            Ok(metadata) if metadata.is_dir() => Node::Folder { place },
+            Ok(metadata) => Node::File { real, metadata },
+            Err(error) => Node::failed(error),
+        });
+        if let Node::Folder { place } = &node {
+            self.trail.folders.insert(place.clone());
+        }
+        (route, node)
+    }
+}
+
+/// Whether a path names a device or a pipe.
+pub fn is_stream(path: &[u8]) -> bool {
+    let path = path.to_ascii_lowercase();
+    matches!(&path[..], b"nul" | b"con") || path.starts_with_str(r"\\.\pipe\")
+}
+
+pub type Identity = Vec<u8>;
+
+/// Equal for all names of one file, but for hard links.
+pub fn identity(real: &Path, _: &Metadata) -> Identity {
+    let real = real.canonicalize().unwrap_or_else(|_| real.into());
+    bytes(&real).to_ascii_lowercase()
+}
+
+/// Whether a file was written after a time.
+pub fn changed_since(metadata: &Metadata, time: SystemTime) -> bool {
+    let written = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+    written > time && written <= SystemTime::now()
+}
+
+/// An open handle would stop the linker from writing the file.
+pub fn hold(_: &Path) -> Option<File> {
+    None
+}
+
+/// Windows cannot tell without trying.
+pub fn writable(_: &[u8]) -> bool {
+    true
+}

@@ -1,0 +1,93 @@
+//! What GNU ld and gold were configured with, which only they can tell us.
+
+use bstr::{BString, ByteSlice};
+
+use super::rules::BuiltIn;
+use super::{Reader, Site, Via};
+use crate::command::Role;
+use crate::formats::script;
+use crate::linker;
+use crate::paths::HOST;
+use crate::text::bytes;
+
+impl Reader<'_, '_> {
+    /// Empty if there is none.
+    pub(super) fn sysroot(&mut self) -> BString {
+        let (link, env) = (self.link, self.env);
+        let ask = || match self.rules.built_in {
+            BuiltIn::Script => {
+                let answer = linker::ask(link, env, &["--print-sysroot".into()]);
+                Some(answer.trim_ascii())
+                    .filter(|path| HOST.is_absolute(path))
+                    .unwrap_or_default()
+                    .into()
+            }
+            _ => BString::default(),
+        };
+        let known = || link.last(Role::Sysroot).map_or_else(ask, BString::from);
+        self.sysroot.get_or_insert_with(known).clone()
+    }
+
+    pub(super) fn built_in_folders(&mut self) -> Vec<usize> {
+        if let Some(folders) = &self.folders.built_in {
+            return folders.clone();
+        }
+        let link = self.link;
+        let names = match self.rules.built_in {
+            _ if link.has(Role::NoBuiltInFolders) => Vec::new(),
+            BuiltIn::None => Vec::new(),
+            BuiltIn::Script => self.default_script_folders(),
+            BuiltIn::Attempts => self.attempted_folders(),
+        };
+        // A script replaces the default one unless it has INSERT. The mirror serves both cases,
+        // as long as we add no -L.
+        let unsure = self.rules.built_in == BuiltIn::Script
+            && (link.has(Role::Script) || link.has(Role::DefaultScript));
+        let site = if unsure { Site::Fixed } else { Site::BuiltIn };
+        let mut folders = Vec::new();
+        for name in names {
+            let path = self.marked(&name).map_or(name, |(_, path)| path);
+            if self.finder.folder(&path).is_some() {
+                let folder = self.folder(site.clone(), &path);
+                self.names.mentions[folder].via = Via::Detour;
+                folders.push(folder);
+            }
+        }
+        self.folders.built_in.insert(folders).clone()
+    }
+
+    /// Runs the linker with the link's options that choose its folders, and some more.
+    fn ask(&self, more: &[&[u8]]) -> Vec<u8> {
+        let chooses = |role| matches!(role, Role::Machine | Role::Relocatable | Role::Sysroot);
+        let own = self.link.args.iter().filter(|arg| chooses(arg.role));
+        let words = own
+            .flat_map(|arg| arg.words())
+            .chain(more.iter().map(|&word| word.into()));
+        linker::ask(self.link, self.env, &words.collect::<Vec<_>>())
+    }
+
+    fn default_script_folders(&self) -> Vec<BString> {
+        let answer = self.ask(&[b"--verbose"]);
+        let lines = answer
+            .lines()
+            .filter(|line| line.starts_with(b"SEARCH_DIR"));
+        lines
+            .flat_map(script::parse)
+            .map(|name| name.text)
+            .collect()
+    }
+
+    fn attempted_folders(&self) -> Vec<BString> {
+        // gold creates its output even when it fails.
+        let Ok(scratch) = tempfile::tempdir() else {
+            return Vec::new();
+        };
+        let output = scratch.path().join("none");
+        let answer = self.ask(&[b"--verbose", b"-l:linkrepro-none", b"-o", bytes(&output)]);
+        let attempt = |line: &[u8]| {
+            let (_, path) = line.split_once_str("Attempt to open ")?;
+            Some(path.strip_suffix(b"/linkrepro-none failed")?.into())
+        };
+        answer.lines().filter_map(attempt).collect()
+    }
+}

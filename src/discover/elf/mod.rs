@@ -1,0 +1,275 @@
+//! The inputs of a GNU-style link, in the order of its command line.
+
+mod built_in;
+mod contents;
+mod names;
+mod needed;
+mod plugin;
+mod remap;
+mod rules;
+mod scripts;
+mod search;
+
+use std::ops::Range;
+
+use bstr::{BString, ByteSlice};
+use foldhash::HashSet;
+
+pub use names::{Mention, Names, Site, Usage, Via};
+
+use super::Environment;
+use super::disk::Node;
+use super::finder::{Finder, Probe, typed};
+use crate::archive::manifest::Why;
+use crate::command::{Arg, Link, Role};
+use crate::formats::{FileKind, Machine};
+use crate::paths::HOST;
+use rules::{Rules, Try};
+
+/// The state that the linker has as it goes along the command line.
+struct Reader<'a, 'f> {
+    link: &'a Link,
+    env: &'a Environment,
+    rules: &'static Rules,
+    finder: &'a mut Finder<'f>,
+    names: Names,
+    folders: search::Folders,
+    remaps: remap::Remaps,
+    facts: contents::Facts,
+    /// None until something needs it, since GNU ld must be asked.
+    sysroot: Option<BString>,
+    static_only: bool,
+    raw: bool,
+    pushed: Vec<bool>,
+    machine: Option<Machine>,
+    /// Scripts and thin archives by file, by the folder that they were opened in, and by state.
+    expanded: HashSet<(usize, BString, bool)>,
+}
+
+pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (Names, BString) {
+    let mut reader = Reader {
+        link,
+        env,
+        rules: rules::of(link.kind),
+        finder,
+        names: Names::default(),
+        folders: search::Folders::default(),
+        remaps: remap::Remaps::default(),
+        facts: contents::Facts::default(),
+        sysroot: None,
+        static_only: false,
+        raw: false,
+        pushed: Vec::new(),
+        machine: None,
+        expanded: HashSet::default(),
+    };
+    let args = || link.args.iter().enumerate();
+    args().for_each(|(index, arg)| reader.setting(index, arg));
+    args().for_each(|(index, arg)| reader.input(index, arg));
+    reader.search_again();
+    reader.dependent_libraries();
+    reader.needed_libraries();
+    reader.choose_plugin();
+    let spent: HashSet<_> = reader.names.spent.iter().copied().collect();
+    for (index, arg) in args().filter(|(index, _)| !spent.contains(index)) {
+        reader.side_file(index, arg);
+    }
+
+    let mut names = reader.names;
+    names.has_built_in_folders = reader.rules.built_in != rules::BuiltIn::None;
+    let mentioned = names
+        .output
+        .map(|at| names.mentions[at].route.spelled.as_bstr());
+    let output = link
+        .last(Role::Output)
+        .or(mentioned)
+        .unwrap_or("a.out".into());
+    let moves = link.values(Role::ChangeFolder);
+    let folder = moves.fold(BString::default(), |folder, next| {
+        HOST.resolve(&folder, next)
+    });
+    let output = HOST.resolve(&folder, output);
+    (names, output)
+}
+
+fn whole(index: usize, arg: &Arg) -> Site {
+    Site::Arg {
+        index,
+        span: 0..arg.value.len(),
+    }
+}
+
+/// The parts of a list of folders with colons between.
+fn colon_parts(list: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    list.split_str(":").map(move |part| {
+        let span = start..start + part.len();
+        start = span.end + 1;
+        span
+    })
+}
+
+impl Reader<'_, '_> {
+    /// Options that count wherever they stand.
+    fn setting(&mut self, index: usize, arg: &Arg) {
+        match arg.role {
+            Role::LibraryFolder => {
+                let folder = self.folder(whole(index, arg), &arg.value);
+                self.folders.typed.push(folder);
+            }
+            Role::DefaultFolders | Role::RunPathLink => {
+                let skip = if arg.value.starts_with(b"P,") { 2 } else { 0 };
+                for span in colon_parts(&arg.value[skip..]) {
+                    let span = span.start + skip..span.end + skip;
+                    let name = &arg.value[span.clone()];
+                    if name.starts_with(b"$") {
+                        continue;
+                    }
+                    let folder = self.folder(Site::Arg { index, span }, name);
+                    if arg.role == Role::DefaultFolders {
+                        self.folders.defaults.push(folder);
+                    }
+                }
+            }
+            Role::Sysroot if !arg.value.is_empty() => {
+                let probe = self.finder.probe(&arg.value);
+                // In the mirror, the root and the working folder are not where they were.
+                self.names.sysroot_moves_whole = matches!(&probe.node, Node::Folder { place }
+                    if !place.is_empty() && place != self.finder.cwd());
+                self.mention(whole(index, arg), Via::Name, Usage::Sysroot, probe, None);
+            }
+            Role::Sysroot => self.names.sysroot_moves_whole = false,
+            Role::Chroot | Role::ChangeFolder => self.names.spent.push(index),
+            Role::Remap | Role::RemapFile => self.remap_option(index, arg),
+            _ => {}
+        }
+    }
+
+    /// Options that count in order.
+    fn input(&mut self, index: usize, arg: &Arg) {
+        let why = || typed(arg);
+        match arg.role {
+            Role::Input => {
+                let marked = self.rules.marks_in_inputs.then(|| self.marked(&arg.value));
+                let (via, path) = marked.flatten().unwrap_or((Via::Name, arg.value.clone()));
+                if let Some(at) = self.open(whole(index, arg), via, Usage::Linked, &path, &why) {
+                    self.load(at, false);
+                }
+            }
+            Role::Library => self.library(&arg.value, &why()),
+            Role::Script | Role::DefaultScript | Role::MriScript => {
+                let tries = [Try::WorkingFolder, Try::LibraryFolders];
+                let site = whole(index, arg);
+                if let Some(at) = self.find(site, None, &arg.value, &tries, Usage::Read, &why) {
+                    self.main_script(at, arg.role == Role::MriScript);
+                }
+            }
+            Role::Static => self.static_only = true,
+            Role::Dynamic => self.static_only = false,
+            Role::PushState => self.pushed.push(self.static_only),
+            Role::PopState => self.static_only = self.pushed.pop().unwrap_or(self.static_only),
+            Role::Format => self.raw = arg.value == "binary",
+            _ => {}
+        }
+    }
+
+    /// Options that name a file which leads to no other.
+    fn side_file(&mut self, index: usize, arg: &Arg) {
+        let (site, why) = (whole(index, arg), || typed(arg));
+        match arg.role {
+            Role::FileIfPresent | Role::SymbolsOrRunPath
+                if !matches!(self.finder.probe(&arg.value).node, Node::File { .. }) => {}
+            Role::File
+            | Role::FileIfPresent
+            | Role::SymbolsOrRunPath
+            | Role::LlvmOptionFile
+            | Role::RemapFile
+            | Role::Def
+            | Role::SampleProfile
+                if !arg.value.is_empty() =>
+            {
+                let at = self.open(site, Via::Name, Usage::Read, &arg.value, &why);
+                let file = at.and_then(|at| self.names.mentions[at].file);
+                if let Some(file) = file.filter(|_| arg.role == Role::SampleProfile) {
+                    self.finder.files[file].kind = FileKind::SampleProfile;
+                }
+            }
+            Role::SearchedFile => {
+                let tries = [Try::WorkingFolder, Try::LibraryFolders];
+                self.find(site, None, &arg.value, &tries, Usage::Read, &why);
+            }
+            Role::Output => self.names.output = self.written(site, &arg.value),
+            Role::SideOutput | Role::OutputFolder | Role::DwarfFolder | Role::Pdb => {
+                self.written(site, &arg.value);
+            }
+            _ => {}
+        }
+    }
+
+    fn mention(
+        &mut self,
+        site: Site,
+        via: Via,
+        usage: Usage,
+        probe: Probe,
+        file: Option<usize>,
+    ) -> usize {
+        self.names.mentions.push(Mention {
+            site,
+            via,
+            usage,
+            route: probe.route,
+            file,
+        });
+        self.names.mentions.len() - 1
+    }
+
+    fn written(&mut self, site: Site, name: &[u8]) -> Option<usize> {
+        let probe = Probe {
+            route: self.finder.output(name)?,
+            node: Node::Absent,
+        };
+        Some(self.mention(site, Via::Name, Usage::Written, probe, None))
+    }
+
+    /// Opens a path as the linker does, and returns the mention of the file that it gets.
+    fn open(
+        &mut self,
+        site: Site,
+        mut via: Via,
+        usage: Usage,
+        path: &[u8],
+        why: &dyn Fn() -> Why,
+    ) -> Option<usize> {
+        let mut path = BString::from(path);
+        if let Some(root) = self
+            .link
+            .last(Role::Chroot)
+            .filter(|_| HOST.is_absolute(&path))
+        {
+            (via, path) = (Via::Detour, HOST.join(root, &path));
+        }
+        let probe = self.finder.probe(&path);
+        let swapped = self.remaps.apply(&path);
+        let file = match swapped.is_some() && !probe.node.exists() {
+            true => None,
+            false => self.finder.add(&probe, why),
+        };
+        let is_stream = matches!(probe.node, Node::Stream);
+        if is_stream && super::finder::is_null(&path) {
+            return None;
+        }
+        let at = self.mention(site, via, usage, probe, file);
+        match swapped {
+            Some(to) => self.swap(at, &to, why),
+            None => file.map(|_| at),
+        }
+    }
+
+    /// A path that starts with a mark for the sysroot.
+    fn marked(&mut self, name: &[u8]) -> Option<(Via, BString)> {
+        let mut marks = self.rules.sysroot_marks.iter();
+        let rest = marks.find_map(|mark| name.strip_prefix(mark.as_bytes()))?;
+        Some((Via::Sysroot, HOST.join(&self.sysroot(), rest)))
+    }
+}

@@ -1,0 +1,158 @@
+//! The files and folders that linker scripts name.
+
+use super::rules::{InSysroot, Try};
+use super::{Reader, Site, Usage, Via};
+use crate::command::Role;
+use crate::discover::disk::Node;
+use crate::discover::finder::named_in;
+use crate::formats::FileKind;
+use crate::formats::script::{self, Name};
+use crate::paths::{ARCHIVE, HOST};
+use crate::text::bytes;
+
+/// How a script came into the link, which the scripts that it includes inherit.
+#[derive(Clone, Copy)]
+struct Context {
+    tries: &'static [Try],
+    in_sysroot: bool,
+    mri: bool,
+}
+
+impl Reader<'_, '_> {
+    pub(super) fn main_script(&mut self, at: usize, mri: bool) {
+        let context = Context {
+            tries: self.rules.main_script_input,
+            in_sysroot: self.in_sysroot(at, false),
+            mri,
+        };
+        self.script(at, context);
+    }
+
+    pub(super) fn input_script(&mut self, at: usize, searched: bool) {
+        let context = Context {
+            tries: self.rules.script_input,
+            in_sysroot: self.in_sysroot(at, searched),
+            mri: false,
+        };
+        self.script(at, context);
+    }
+
+    fn in_sysroot(&mut self, at: usize, searched: bool) -> bool {
+        let sysroot = self.sysroot();
+        let Some(root) = self.finder.folder(&sysroot).filter(|_| !sysroot.is_empty()) else {
+            return false;
+        };
+        let mention = &self.names.mentions[at];
+        let below = |place: &[u8]| root.is_empty() || place.starts_with(&ARCHIVE.join(&root, b""));
+        match self.rules.in_sysroot {
+            InSysroot::Library => searched && below(&ARCHIVE.join(&mention.route.home, b"")),
+            InSysroot::RealPath => mention
+                .file
+                .is_some_and(|file| below(&HOST.below_root(bytes(&self.finder.files[file].real)))),
+            InSysroot::Spelling => {
+                let spelled = mention.route.spelled.clone();
+                let mut ends = (0..spelled.len()).filter(|&end| HOST.is_separator(spelled[end]));
+                ends.any(|end| self.finder.folder(&spelled[..=end]).as_ref() == Some(&root))
+            }
+        }
+    }
+
+    fn script(&mut self, at: usize, context: Context) {
+        let Some(file) = self.names.mentions[at].file else {
+            return;
+        };
+        self.expand(at, file, |reader| {
+            let Some(text) = reader.finder.text(file) else {
+                return;
+            };
+            if reader.finder.files[file].kind == FileKind::Other && !text.contains(&0) {
+                reader.finder.files[file].kind = FileKind::Script;
+            }
+            let parse = if context.mri {
+                script::parse_mri
+            } else {
+                script::parse
+            };
+            for name in parse(&text) {
+                reader.script_name(at, file, &name, context);
+            }
+        });
+    }
+
+    fn script_name(&mut self, holder: usize, file: usize, name: &Name, context: Context) {
+        let site = |from_cwd| Site::Script {
+            holder,
+            span: name.span.clone(),
+            from_cwd,
+        };
+        let searched = [Try::WorkingFolder, Try::LibraryFolders];
+        let text = &name.text;
+        match name.usage {
+            script::Usage::Input => {
+                let why = || named_in(file, "script input ", text);
+                let site = site(context.tries.contains(&Try::WorkingFolder));
+                let rooted = match context.in_sysroot && HOST.is_absolute(text) {
+                    true => Some((Via::Sysroot, HOST.join(&self.sysroot(), text))),
+                    false => self.marked(text),
+                };
+                let found = match (text.strip_prefix(b"-l"), rooted) {
+                    (Some(library), _) => return self.library(library, &why()),
+                    (None, Some((via, path))) => self.open(site, via, Usage::Linked, &path, &why),
+                    (None, None) => {
+                        self.find(site, Some(holder), text, context.tries, Usage::Linked, &why)
+                    }
+                };
+                if let Some(at) = found {
+                    self.load(
+                        at,
+                        matches!(self.names.mentions[at].via, Via::Search { .. }),
+                    );
+                }
+            }
+            script::Usage::Include => {
+                let why = || named_in(file, "INCLUDE ", text);
+                if let Some(at) = self.find(site(true), None, text, &searched, Usage::Read, &why) {
+                    let in_sysroot = context.in_sysroot || self.in_sysroot(at, false);
+                    self.script(
+                        at,
+                        Context {
+                            in_sysroot,
+                            ..context
+                        },
+                    );
+                }
+            }
+            script::Usage::SearchDir => {
+                let folder = self.folder(site(true), text);
+                self.folders.scripts.push(folder);
+            }
+            script::Usage::Output => {
+                let at = self.written(site(true), text);
+                if !self.link.has(Role::Output) {
+                    self.names.output = self.names.output.or(at);
+                }
+            }
+            script::Usage::FilePattern => {
+                let exact =
+                    self.rules.loads_patterns && !text.iter().any(|byte| b"*?[:".contains(byte));
+                let why = || named_in(file, "SECTIONS names ", text);
+                let found = if !exact {
+                    None
+                } else if matches!(self.finder.probe(text).node, Node::File { .. }) {
+                    self.open(site(true), Via::Name, Usage::Linked, text, &why)
+                } else {
+                    let names = std::slice::from_ref(text);
+                    self.search(&site(true), names, true, Usage::Linked, &why)
+                        .flatten()
+                };
+                match found {
+                    Some(at) => self.load(at, false),
+                    None => self
+                        .names
+                        .patterns
+                        .push((file, name.span.clone(), text.clone())),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Library folders, and names that are looked for in them.
+
+use bstr::{BString, ByteSlice};
+
+use super::rules::Try;
+use super::{Reader, Site, Usage, Via};
+use crate::archive::manifest::Why;
+use crate::command::Role;
+use crate::paths::HOST;
+
+/// Library folders as mentions, in the order of the search.
+#[derive(Default)]
+pub struct Folders {
+    pub typed: Vec<usize>,
+    pub scripts: Vec<usize>,
+    pub defaults: Vec<usize>,
+    /// None until a search gets that far, since the linker must be asked.
+    pub built_in: Option<Vec<usize>>,
+    /// The file names of each `-l` so far.
+    libraries: Vec<(Vec<BString>, Why)>,
+}
+
+/// GNU ld for MinGW takes these, as (prefix, suffix).
+const PE_LIBRARIES: [(&str, &str); 7] = [
+    ("lib", ".dll.a"),
+    ("", ".dll.a"),
+    ("lib", ".a"),
+    ("", ".lib"),
+    ("lib", ".lib"),
+    ("lib", ".dll"),
+    ("", ".dll"),
+];
+
+impl Reader<'_, '_> {
+    pub(super) fn folder(&mut self, site: Site, name: &[u8]) -> usize {
+        let (mut via, mut path) = self.marked(name).unwrap_or((Via::Name, name.into()));
+        if let Some(root) = self
+            .link
+            .last(Role::Chroot)
+            .filter(|_| HOST.is_absolute(&path))
+            && self.finder.folder(&HOST.join(root, &path)).is_some()
+        {
+            (via, path) = (Via::Detour, HOST.join(root, &path));
+        }
+        let mut probe = self
+            .finder
+            .probe(if path.is_empty() { b"." } else { &path });
+        probe.route.spelled = path;
+        self.mention(site, via, Usage::Folder, probe, None)
+    }
+
+    /// Looks for a name in the places that `tries` lists. `holder` is the script that has it.
+    pub(super) fn find(
+        &mut self,
+        site: Site,
+        holder: Option<usize>,
+        name: &[u8],
+        tries: &[Try],
+        usage: Usage,
+        why: &dyn Fn() -> Why,
+    ) -> Option<usize> {
+        let tries = if HOST.is_absolute(name) { &[] } else { tries };
+        for (turn, place) in tries.iter().enumerate() {
+            match (place, holder) {
+                (Try::Beside, Some(holder)) => {
+                    let folder = HOST.split(&self.names.mentions[holder].route.spelled).0;
+                    let path = HOST.join(folder, name);
+                    if self.finder.probe(&path).node.exists() {
+                        let name = name.into();
+                        return self.open(site, Via::Beside { holder, name }, usage, &path, why);
+                    }
+                }
+                (Try::WorkingFolder, _) if self.finder.probe(name).node.exists() => break,
+                (Try::LibraryFolders, _) => {
+                    let after_cwd = tries[..turn].iter().any(|&before| before != *place);
+                    let found = self.search(&site, &[name.into()], after_cwd, usage, why);
+                    if found.is_some() {
+                        return found.flatten();
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.open(site, Via::Name, usage, name, why)
+    }
+
+    /// None if no folder has any of the names, else the file that the linker then opens.
+    pub(super) fn search(
+        &mut self,
+        site: &Site,
+        names: &[BString],
+        after_cwd: bool,
+        usage: Usage,
+        why: &dyn Fn() -> Why,
+    ) -> Option<Option<usize>> {
+        let Folders {
+            typed,
+            scripts,
+            defaults,
+            ..
+        } = &self.folders;
+        let folders = [&typed[..], scripts, defaults].concat();
+        let found = self.search_in(&folders, site, names, after_cwd, usage, why);
+        if found.is_some_and(|at| self.settles(at, usage)) {
+            return found;
+        }
+        let folders = self.built_in_folders();
+        self.search_in(&folders, site, names, after_cwd, usage, why)
+            .or(found)
+    }
+
+    fn search_in(
+        &mut self,
+        folders: &[usize],
+        site: &Site,
+        names: &[BString],
+        after_cwd: bool,
+        usage: Usage,
+        why: &dyn Fn() -> Why,
+    ) -> Option<Option<usize>> {
+        let mut found = None;
+        for &folder in folders {
+            for name in names {
+                let path = HOST.join(&self.names.mentions[folder].route.spelled, name);
+                if !self.finder.probe(&path).node.exists() {
+                    continue;
+                }
+                if let Some(passed_over) = found.flatten() {
+                    self.load(passed_over, true);
+                }
+                let name = name.clone();
+                let via = Via::Search {
+                    folder,
+                    name,
+                    after_cwd,
+                };
+                let at = self.open(site.clone(), via, usage, &path, why);
+                found = Some(at);
+                if self.settles(at, usage) {
+                    return found;
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether the linker surely looks no further. If unsure we go on: the mirror then has more
+    /// candidates, and the linker picks the same one again.
+    fn settles(&mut self, at: Option<usize>, usage: Usage) -> bool {
+        let skips = self.rules.skips_other_machines && usage == Usage::Linked;
+        !skips || at.is_some_and(|at| self.fits_machine(at))
+    }
+
+    /// The file names that `-lNAME` stands for.
+    pub(super) fn library_files(&self, name: &[u8], static_only: bool) -> Vec<BString> {
+        if let Some(exact) = name.strip_prefix(b":") {
+            return vec![exact.into()];
+        }
+        let emulation = self.link.last(Role::Machine).unwrap_or_default();
+        let forms: &[_] = if emulation.ends_with_str("pe") || emulation.ends_with_str("pep") {
+            &PE_LIBRARIES
+        } else if static_only {
+            &[("lib", ".a")]
+        } else {
+            &[("lib", ".so"), ("lib", ".a")]
+        };
+        let file =
+            |(prefix, suffix): &(&str, &str)| [prefix.as_bytes(), name, suffix.as_bytes()].concat();
+        forms.iter().map(|form| file(form).into()).collect()
+    }
+
+    pub(super) fn library(&mut self, name: &[u8], why: &Why) {
+        let mut forms = vec![self.library_files(name, self.static_only)];
+        if !self.static_only && self.may_be_static() {
+            forms.push(self.library_files(name, true));
+        }
+        let mut found = false;
+        for files in forms {
+            found |= self.link_first(&files, why);
+            self.folders.libraries.push((files, why.clone()));
+        }
+        if !found {
+            self.finder.lacks(&[b"-l", name].concat());
+        }
+    }
+
+    /// Links the first of these files that a library folder has.
+    pub(super) fn link_first(&mut self, files: &[BString], why: &Why) -> bool {
+        let found = self.search(&Site::Fixed, files, false, Usage::Linked, &|| why.clone());
+        if let Some(at) = found.flatten() {
+            self.load(at, true);
+        }
+        found.is_some()
+    }
+
+    /// Linkers and their versions disagree on which of these rule out shared libraries, and
+    /// from where on, so both kinds are packed.
+    fn may_be_static(&mut self) -> bool {
+        let link = self.link;
+        *self.facts.may_be_static.get_or_insert_with(|| {
+            let roles = link.args.iter().map(|arg| arg.role);
+            let mut switches =
+                roles.filter(|role| matches!(role, Role::Static | Role::Dynamic | Role::PopState));
+            link.has(Role::Relocatable)
+                || link.has(Role::Magic)
+                || (!link.kind.is_lld() && switches.next_back() == Some(Role::Static))
+        })
+    }
+
+    /// Packs what each `-l` finds in the scripts' folders, for linkers that may look there first.
+    pub(super) fn search_again(&mut self) {
+        if !self.rules.searches_late || self.folders.scripts.is_empty() {
+            return;
+        }
+        let folders = self.folders.scripts.clone();
+        for (files, why) in std::mem::take(&mut self.folders.libraries) {
+            let why = || why.clone();
+            let found = self.search_in(&folders, &Site::Fixed, &files, false, Usage::Linked, &why);
+            if let Some(at) = found.flatten() {
+                self.load(at, true);
+            }
+        }
+    }
+}

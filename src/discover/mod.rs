@@ -1,0 +1,56 @@
+//! What a link reads, and why.
+
+mod before;
+pub mod coff;
+mod disk;
+pub mod elf;
+mod finder;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use bstr::BString;
+
+use crate::archive::manifest::Warning;
+use crate::command::Link;
+
+pub use before::{Before, outputs_are_streams};
+pub use disk::{Route, Trail};
+pub use finder::File;
+
+use finder::Finder;
+
+type Environment = BTreeMap<OsString, OsString>;
+
+/// Everything that a link reads. It may be more, where a linker's choice depends on its symbols.
+pub struct Inputs {
+    /// The working folder's real path, without the root.
+    pub cwd: BString,
+    pub files: Vec<File>,
+    /// Names that led to no file.
+    pub missing: Vec<BString>,
+    pub trail: Trail,
+    /// The main output, as the linker spells it.
+    pub output: BString,
+    pub warnings: Vec<Warning>,
+    pub names: Names,
+}
+
+/// Where each path is written down, and how the linker gets from there to a file.
+pub enum Names {
+    Elf(elf::Names),
+    Coff(coff::Names),
+}
+
+/// Follows the linker's own rules. `env` is for asking the linker about its built-in folders.
+pub fn discover(link: &Link, env: &Environment, before: &Before) -> Inputs {
+    let mut finder = Finder::new(link, before);
+    let (names, output) = if link.kind.is_coff() {
+        let (names, output) = coff::discover(link, env, &mut finder);
+        (Names::Coff(names), output)
+    } else {
+        let (names, output) = elf::discover(link, env, &mut finder);
+        (Names::Elf(names), output)
+    };
+    finder.finish(names, output)
+}

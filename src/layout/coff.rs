@@ -1,0 +1,313 @@
+//! A COFF link's archive has no symlinks. Each path is resolved and written out in full, and only
+//! default libraries stay names.
+
+use std::collections::BTreeMap;
+
+use bstr::{BString, ByteSlice};
+use foldhash::{HashMap, HashSet};
+
+use super::tree::{Rewrite, Tree, relative};
+use super::{Plan, dwarf_folder_warning};
+use crate::archive::manifest::Warning;
+use crate::command::{self, Arg, Kind, Link, Role};
+use crate::discover::coff::{Named, Names, Request};
+use crate::discover::{Inputs, Route};
+use crate::formats::{self, Patch, library};
+use crate::paths::{ARCHIVE, HOST};
+use crate::text::bytes;
+
+struct Mirror<'a> {
+    tree: Tree,
+    inputs: &'a Inputs,
+    /// The first place of each file, and the path by which the original link opened it.
+    first: HashMap<usize, (BString, &'a BString)>,
+    patches: BTreeMap<usize, Vec<Patch>>,
+}
+
+pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) {
+    let named = names.args.iter().map(|(_, named)| named);
+    let named = named.chain(names.requests.iter().map(|request| &request.found));
+    let reals = named
+        .map(|named| &named.route.from_root)
+        .chain(&inputs.trail.folders);
+    let mut mirror = Mirror {
+        tree: Tree::new(reals.map(|real| &real[..])),
+        inputs,
+        first: HashMap::default(),
+        patches: BTreeMap::new(),
+    };
+    for folder in &inputs.trail.folders {
+        mirror.tree.folder(&mirror.tree.place(folder));
+    }
+    let mut values: HashMap<usize, Vec<BString>> = HashMap::default();
+    for (index, named) in &names.args {
+        let value = match link.args[*index].role {
+            Role::LibraryFolder => mirror.folder(&named.route),
+            _ => mirror.named(named),
+        };
+        values.entry(*index).or_default().push(as_argument(value));
+    }
+    names
+        .requests
+        .iter()
+        .for_each(|request| mirror.request(request));
+    mirror.thin_archives(names);
+    mirror.apply_patches();
+    mirror.check_import_order(names);
+
+    let output = names.output.as_ref().map(|route| mirror.path(route));
+    // With no option, the linker names the output itself and writes it in the top folder.
+    let made_up = !link.has(Role::Output) && HOST.split(&inputs.output).0.is_empty();
+    let args = mirror.arguments(link, names, values, output.as_ref().filter(|_| !made_up));
+    let plan = Plan {
+        args,
+        output: if made_up {
+            Some(inputs.output.clone())
+        } else {
+            output
+        },
+        ..Plan::default()
+    };
+    (mirror.tree, plan)
+}
+
+/// A place as the linker will take it for a path.
+fn as_argument(place: BString) -> BString {
+    match place.first() {
+        None | Some(b'-' | b'@') => ARCHIVE.join(b".", &place),
+        _ => place,
+    }
+}
+
+impl<'a> Mirror<'a> {
+    fn folder(&mut self, route: &Route) -> BString {
+        let place = self.tree.place(&route.home);
+        self.tree.respelled(
+            &HOST.join(&route.spelled, b"_"),
+            &ARCHIVE.join(&place, b"_"),
+        );
+        place
+    }
+
+    /// The real folder, with the last name as spelled.
+    fn path(&mut self, route: &Route) -> BString {
+        let place = match HOST.split(&route.spelled).1.as_bytes() {
+            b"." | b".." => self.tree.place(&route.from_root),
+            name => ARCHIVE.join(&self.tree.place(&route.home), name),
+        };
+        self.tree.respelled(&route.spelled, &place);
+        place
+    }
+
+    fn named(&mut self, named: &'a Named) -> BString {
+        if let Some((place, _)) = named.file.and_then(|file| self.first.get(&file)) {
+            return place.clone();
+        }
+        let place = self.path(&named.route);
+        self.put(named, &place);
+        place
+    }
+
+    fn put(&mut self, named: &'a Named, place: &BString) {
+        let Some(file) = named.file else { return };
+        self.first
+            .entry(file)
+            .or_insert((place.clone(), &named.route.spelled));
+        if !self.tree.file(file, place) {
+            self.differs(&named.route.spelled, "must go where another file is");
+        }
+    }
+
+    fn differs(&mut self, name: &[u8], cause: &str) {
+        self.tree.warnings.push(Warning::differs(name, cause));
+    }
+
+    fn request(&mut self, request: &'a Request) {
+        let (folder, name, text) = match &request.folder {
+            Some(folder) => (self.tree.place(folder), request.name.clone(), None),
+            None => {
+                let text = self.tree.place(&HOST.below_root(&request.written));
+                (
+                    self.tree.place(b""),
+                    HOST.below_root(&request.name),
+                    Some(text),
+                )
+            }
+        };
+        // Only Windows takes a backslash for a separator, and the receiver may not be there.
+        let portable = || request.written.replace("\\", "/").into();
+        let text =
+            text.or_else(|| (HOST.windows && request.written.contains(&b'\\')).then(portable));
+        if let Some(text) = text {
+            self.rename(request, &text);
+        }
+        if request.found.file.is_none() {
+            let place = ARCHIVE.join(&folder, &name);
+            return self.tree.respelled(&request.found.route.spelled, &place);
+        }
+        let Some(place) = self.tree.lead(&folder, &name) else {
+            self.named(&request.found);
+            return self.differs(&request.written, "climbs out of the archive");
+        };
+        self.tree
+            .respelled(&request.found.route.spelled, &ARCHIVE.join(&folder, &name));
+        self.put(&request.found, &place);
+    }
+
+    fn rename(&mut self, request: &Request, text: &[u8]) {
+        for (file, object) in &request.holders {
+            let source = self.inputs.files[*file].open().ok();
+            let rename =
+                |source| formats::rename_request(&source, object.clone(), &request.written, text);
+            match source.and_then(rename) {
+                Some(patches) => self.patches.entry(*file).or_default().extend(patches),
+                None => self.differs(
+                    &request.written,
+                    "is named inside an object, where we could not rewrite it",
+                ),
+            }
+        }
+    }
+
+    fn apply_patches(&mut self) {
+        for (file, place) in self.tree.copies().to_vec() {
+            if let Some(patches) = self.patches.get(&file) {
+                self.tree.rewrite(place, Rewrite::Patches(patches.clone()));
+            }
+        }
+    }
+
+    /// Each copy of a thin archive must lead to its members from its own folder.
+    fn thin_archives(&mut self, names: &'a Names) {
+        let mut members: BTreeMap<usize, HashMap<&[u8], BString>> = BTreeMap::new();
+        for (archive, name, member) in &names.members {
+            let place = self.named(member);
+            members.entry(*archive).or_default().insert(name, place);
+        }
+        for (file, place) in self.tree.copies().to_vec() {
+            let (Some(members), Some(old)) = (members.get(&file), &self.inputs.files[file].bytes)
+            else {
+                continue;
+            };
+            let folder = ARCHIVE.split(&place).0;
+            let new_name =
+                |name: &[u8]| Some(relative(folder, members.get(name)?)).filter(|new| new != name);
+            for (archive, name, member) in names.members.iter().filter(|member| member.0 == file) {
+                let way = relative(folder, &members[&name[..]]);
+                debug_assert_eq!(*archive, file);
+                self.tree
+                    .respelled(&member.route.spelled, &ARCHIVE.join(folder, &way));
+            }
+            if members.keys().any(|name| new_name(name).is_some()) {
+                match library::rename_thin(old, new_name) {
+                    Ok(new) => self.tree.rewrite(place.clone(), Rewrite::Whole(new)),
+                    Err(_) => self.differs(
+                        bytes(&self.inputs.files[file].real),
+                        "has a path that we could not rewrite",
+                    ),
+                }
+            }
+        }
+    }
+
+    fn check_import_order(&mut self, names: &Names) {
+        let mut paths: Vec<_> = names
+            .gnu_imports
+            .iter()
+            .filter_map(|file| self.first.get(file))
+            .collect();
+        paths.sort_by_key(|(_, original)| original);
+        if let Some(pair) = paths.windows(2).find(|pair| pair[0].0 > pair[1].0) {
+            let cause = "the linker orders imports from GNU libraries by their paths";
+            self.tree
+                .warnings
+                .push(Warning::path_in_output(pair[0].1, cause));
+        }
+    }
+
+    fn arguments(
+        &mut self,
+        link: &Link,
+        names: &Names,
+        mut values: HashMap<usize, Vec<BString>>,
+        output: Option<&BString>,
+    ) -> Vec<Arg> {
+        let mingw = link.kind == Kind::LldMingw;
+        let option = |role, name: &str, value: &[u8]| {
+            Arg::joined(
+                role,
+                format!("{}{name}", if mingw { "-Xlink=-" } else { "/" }),
+                value,
+            )
+        };
+        let mut args = Vec::with_capacity(link.args.len());
+        if link.kind == Kind::LldLink && !link.has(Role::IgnoreEnvironment) {
+            args.push(option(Role::IgnoreEnvironment, "lldignoreenv", b""));
+        }
+        args.push(option(
+            Role::LibraryFolder,
+            "libpath:",
+            &as_argument(self.tree.place(&self.inputs.cwd)),
+        ));
+
+        let spent: HashSet<_> = names.spent.iter().copied().collect();
+        for (index, arg) in link.args.iter().enumerate() {
+            if spent.contains(&index) || arg.role.asks_for_archive() || arg.role == Role::Quoting {
+                continue;
+            }
+            self.tree.warnings.extend(dwarf_folder_warning(arg));
+            for value in values
+                .remove(&index)
+                .unwrap_or_else(|| vec![arg.value.clone()])
+            {
+                let arg = Arg {
+                    value,
+                    ..arg.clone()
+                };
+                args.push(if link.kind == Kind::MsvcLink {
+                    for_lld_too(arg)
+                } else {
+                    arg
+                });
+            }
+        }
+
+        for route in &names.more_folders {
+            args.push(option(
+                Role::LibraryFolder,
+                "libpath:",
+                &as_argument(self.folder(route)),
+            ));
+        }
+        for name in &names.excluded {
+            args.push(option(Role::NoDefaultLibrary, "nodefaultlib:", name));
+        }
+        if let Some(output) = output.filter(|_| !link.has(Role::Output)) {
+            args.push(option(Role::Output, "out:", output));
+        }
+        if let Some(path) = &names.pdb_path {
+            args.push(option(Role::PdbAltPath, "pdbaltpath:", path));
+        }
+        if let Some(time) = link
+            .env
+            .get("SOURCE_DATE_EPOCH")
+            .filter(|_| !link.has(Role::Timestamp))
+        {
+            args.push(option(Role::Timestamp, "timestamp:", time));
+        }
+        args
+    }
+}
+
+/// lld-link takes `/x` for a file if it has no such option, but only warns of `-x`.
+/// link.exe reads both alike.
+fn for_lld_too(mut arg: Arg) -> Arg {
+    let word = arg.words().last().unwrap_or_default();
+    if arg.role != Role::Input
+        && word.starts_with(b"/")
+        && command::coff_option(&word).role == Role::Input
+    {
+        arg = Arg::joined(arg.role, "-", &word[1..]);
+    }
+    arg
+}

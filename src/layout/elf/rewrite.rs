@@ -1,0 +1,101 @@
+//! New contents for the scripts and thin archives whose names cannot stay.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bstr::BString;
+
+use super::patterns;
+use super::spell::Mapped;
+use crate::archive::manifest::Warning;
+use crate::discover::Inputs;
+use crate::discover::elf::{Names, Site};
+use crate::formats::{library, script};
+use crate::layout::tree::{Rewrite, Tree};
+use crate::text::bytes;
+
+/// A name in a file. Spans are pairs, which have an order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Key<'a> {
+    Span(usize, usize),
+    Member(&'a BString),
+}
+
+pub fn inputs(
+    tree: &mut Tree,
+    inputs: &Inputs,
+    names: &Names,
+    places: &[BString],
+    mapped: &[Mapped],
+) {
+    let mut edits: BTreeMap<usize, BTreeMap<Key, Option<BString>>> = BTreeMap::new();
+    for (mention, mapped) in names.mentions.iter().zip(mapped) {
+        let (holder, key) = match &mention.site {
+            Site::Script { holder, span, .. } => (holder, Key::Span(span.start, span.end)),
+            Site::Member { holder, name } => (holder, Key::Member(name)),
+            Site::Fixed if mapped.text.is_some() && mention.file.is_some() => {
+                let cause = "is found by a search that climbs out of the archive";
+                tree.warnings
+                    .push(Warning::differs(&mention.route.spelled, cause));
+                continue;
+            }
+            _ => continue,
+        };
+        let Some(file) = names.mentions[*holder].file else {
+            continue;
+        };
+        let text = edits
+            .entry(file)
+            .or_default()
+            .entry(key)
+            .or_insert(mapped.text.clone());
+        if *text != mapped.text {
+            let cause = "is read from two folders, and its names cannot be right for both";
+            tree.warnings
+                .push(Warning::differs(bytes(&inputs.files[file].real), cause));
+        }
+    }
+    for (file, span, text) in patterns::rewrite(tree, names, mapped) {
+        edits
+            .entry(file)
+            .or_default()
+            .insert(Key::Span(span.start, span.end), Some(text));
+    }
+
+    for (file, edits) in edits {
+        let changed = || {
+            edits
+                .iter()
+                .filter_map(|(key, text)| Some((key, text.clone()?)))
+        };
+        let (Some(old), Some((first, _))) = (&inputs.files[file].bytes, changed().next()) else {
+            continue;
+        };
+        let new = match first {
+            Key::Span(..) => {
+                let span = |(key, text)| match key {
+                    &Key::Span(start, end) => Some((Range { start, end }, text)),
+                    Key::Member(_) => None,
+                };
+                script::rewrite(old, &changed().filter_map(span).collect::<Vec<_>>())
+            }
+            Key::Member(_) => {
+                let members: BTreeMap<_, _> = changed()
+                    .filter_map(|(key, text)| match key {
+                        Key::Member(name) => Some((&name[..], text)),
+                        Key::Span(..) => None,
+                    })
+                    .collect();
+                library::rename_thin(old, |name| members.get(name).cloned()).ok()
+            }
+        };
+        match new {
+            Some(new) => tree.rewrite(places[file].clone(), Rewrite::Whole(new)),
+            None => {
+                let cause = "has a path that we could not rewrite";
+                tree.warnings
+                    .push(Warning::differs(bytes(&inputs.files[file].real), cause));
+            }
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! How the replay spells each path of an ELF link.
+
+use bstr::BString;
+use foldhash::{HashMap, HashSet};
+
+use crate::archive::manifest::Warning;
+use crate::discover::elf::{Mention, Names, Site, Usage, Via};
+use crate::discover::{Inputs, Route};
+use crate::layout::tree::{Tree, first_part, is_own_name, relative};
+use crate::paths::{ARCHIVE, HOST};
+
+const LONGEST_NAME: usize = 255;
+
+/// What becomes of a mention.
+pub struct Mapped {
+    /// The path that the replay opens.
+    pub path: BString,
+    /// What to write in place of the name, if it cannot stay.
+    pub text: Option<BString>,
+}
+
+pub struct Speller<'a> {
+    tree: &'a mut Tree,
+    names: &'a Names,
+    /// The working folder's place.
+    cwd: BString,
+    /// Names in the top folder that the mirror has, or that a missing file must not find there.
+    top: HashSet<BString>,
+    /// The links that stand for raw inputs, and their files.
+    raw: HashMap<BString, usize>,
+    mapped: Vec<Mapped>,
+}
+
+/// Whether a spelling is the working folder itself, however many dots it has.
+fn is_here(spelled: &[u8]) -> bool {
+    !HOST.is_absolute(spelled) && first_part(spelled).is_none()
+}
+
+impl<'a> Speller<'a> {
+    pub fn new(tree: &'a mut Tree, inputs: &Inputs, names: &'a Names) -> Self {
+        let cwd = tree.place(&inputs.cwd);
+        let routes = names
+            .mentions
+            .iter()
+            .map(|mention| &mention.route.from_root);
+        let mut top: HashSet<BString> = HashSet::default();
+        for real in routes.chain(&inputs.trail.folders) {
+            let first = first_part(real).unwrap_or_default();
+            if !top.contains(first) {
+                top.insert(first.into());
+            }
+        }
+        let copies = tree.copies().iter();
+        top.extend(
+            copies
+                .filter(|(_, place)| !place.contains(&b'/'))
+                .map(|(_, place)| place.clone()),
+        );
+        Self {
+            tree,
+            names,
+            cwd,
+            top,
+            raw: HashMap::default(),
+            mapped: Vec::new(),
+        }
+    }
+
+    pub fn map_all(mut self) -> Vec<Mapped> {
+        // `-L.` can stay only if all that is found through it can.
+        let mut crowded = HashSet::default();
+        for mention in &self.names.mentions {
+            if let Via::Search { folder, .. } = mention.via
+                && !self.can_stay(&mention.route)
+            {
+                crowded.insert(folder);
+            }
+        }
+        for (at, mention) in self.names.mentions.iter().enumerate() {
+            let here = is_here(&mention.route.spelled) && matches!(mention.via, Via::Name);
+            let mapped = match mention.usage {
+                Usage::Folder if here && !crowded.contains(&at) && !HOST.windows => Mapped {
+                    path: mention.route.spelled.clone(),
+                    text: None,
+                },
+                Usage::Raw => self.raw(mention),
+                _ => self.map(mention),
+            };
+            self.mapped.push(mapped);
+        }
+        self.mapped
+    }
+
+    /// Whether a name in the top folder would find something other than what it did.
+    fn is_taken(&self, name: &[u8]) -> bool {
+        is_own_name(name) || (!self.cwd.is_empty() && self.top.contains(name))
+    }
+
+    fn can_stay(&self, route: &Route) -> bool {
+        let usable = |first| first != b".." && !self.is_taken(first);
+        !HOST.windows
+            && !HOST.is_absolute(&route.spelled)
+            && !route.overshoots
+            && first_part(&route.spelled).is_some_and(usable)
+    }
+
+    fn through_mirror(&self, route: &Route) -> BString {
+        ARCHIVE.join(b".", &self.tree.place(&route.from_root))
+    }
+
+    /// A spelling that leads from the top folder to where the route led.
+    fn spell(&mut self, route: &Route) -> BString {
+        let Some(first) = first_part(&route.spelled).filter(|_| self.can_stay(route)) else {
+            return self.through_mirror(route);
+        };
+        let target = ARCHIVE.join(&self.cwd, first);
+        if !self.tree.has(first) && self.tree.has(&target) {
+            self.tree.link(first, &target);
+        }
+        route.spelled.clone()
+    }
+
+    fn map(&mut self, mention: &Mention) -> Mapped {
+        let route = &mention.route;
+        let stays = |path| Mapped { path, text: None };
+        match &mention.via {
+            Via::Name if self.name_can_stay(mention) => return stays(self.spell(route)),
+            Via::Sysroot if self.names.sysroot_moves_whole && !route.overshoots => {
+                return stays(self.inside_sysroot(route));
+            }
+            Via::Beside { holder, name } => {
+                let folder = ARCHIVE.split(&self.mapped[*holder].path).0.to_owned();
+                if let Some(path) = self.joined(&folder, name, route) {
+                    return stays(path);
+                }
+            }
+            Via::Search {
+                folder,
+                name,
+                after_cwd,
+            } => {
+                let folder = self.mapped[*folder].path.clone();
+                let hidden = *after_cwd
+                    && first_part(name).is_some_and(|first| first == b".." || self.is_taken(first));
+                if let Some(path) = self.joined(&folder, name, route).filter(|_| !hidden) {
+                    return stays(path);
+                }
+            }
+            _ => {}
+        }
+        self.rewritten(mention)
+    }
+
+    fn name_can_stay(&self, mention: &Mention) -> bool {
+        let folder_for_all = mention.usage == Usage::Sysroot && !self.names.sysroot_moves_whole;
+        !folder_for_all && self.can_stay(&mention.route)
+    }
+
+    /// The path that a name gives in a folder as the replay spells it, if that is the same file.
+    fn joined(&mut self, folder: &[u8], name: &[u8], route: &Route) -> Option<BString> {
+        let path = ARCHIVE.join(folder, name);
+        if !is_here(folder) || self.cwd.is_empty() {
+            return (!route.overshoots).then_some(path);
+        }
+        // That folder is now the top one, so the name needs a link there like any other.
+        let same = Route {
+            spelled: path,
+            ..route.clone()
+        };
+        (self.can_stay(&same)
+            && is_here(&route.spelled[..route.spelled.len().saturating_sub(name.len())]))
+        .then(|| self.spell(&same))
+    }
+
+    fn inside_sysroot(&self, route: &Route) -> BString {
+        let mentions = self.names.mentions.iter();
+        let sysroot = mentions
+            .rev()
+            .find(|mention| mention.usage == Usage::Sysroot);
+        match sysroot.is_some_and(|sysroot| self.can_stay(&sysroot.route)) {
+            true => route.spelled.clone(),
+            false => self.through_mirror(route),
+        }
+    }
+
+    /// Writes the path out in full, from wherever the linker starts at this site.
+    fn rewritten(&mut self, mention: &Mention) -> Mapped {
+        let route = &mention.route;
+        let holder = match mention.site {
+            Site::Member { holder, .. }
+            | Site::Script {
+                holder,
+                from_cwd: false,
+                ..
+            } => Some(holder),
+            _ => None,
+        };
+        let folder = holder.map(|holder| ARCHIVE.split(&self.mapped[holder].path).0.to_owned());
+        let (Some(holder), Some(folder)) = (holder, folder.filter(|folder| !is_here(folder)))
+        else {
+            let path = match mention.usage == Usage::Sysroot || holder.is_some() {
+                true => self.through_mirror(route),
+                false => self.spell(route),
+            };
+            return Mapped {
+                text: Some(path.clone()),
+                path,
+            };
+        };
+        let home = self.tree.place(&self.names.mentions[holder].route.home);
+        let way = relative(&home, &self.tree.place(&route.home));
+        let text = ARCHIVE.join(&way, HOST.split(&route.spelled).1);
+        Mapped {
+            path: ARCHIVE.join(&folder, &text),
+            text: Some(text),
+        }
+    }
+
+    /// A raw input's symbols are its path with `_` for each other byte. Where the path cannot
+    /// stay, a link of just that name gives the same symbols.
+    fn raw(&mut self, mention: &Mention) -> Mapped {
+        let mapped = self.map(mention);
+        let spelled = &mention.route.spelled;
+        let Some(file) = mention.file.filter(|_| mapped.path != *spelled) else {
+            return mapped;
+        };
+        let plain = |&byte: &u8| {
+            if byte.is_ascii_alphanumeric() {
+                byte
+            } else {
+                b'_'
+            }
+        };
+        let name: BString = spelled.iter().map(plain).collect();
+        let free = !self.is_taken(&name) && !self.tree.has(&name) && name.len() <= LONGEST_NAME;
+        let in_arguments = matches!(
+            mention.site,
+            Site::Arg { .. } | Site::Script { from_cwd: true, .. }
+        );
+        if !in_arguments || !(free || self.raw.get(&name) == Some(&file)) {
+            let cause = "is a raw input whose symbols are named after a path that cannot be kept";
+            self.tree.warnings.push(Warning::differs(spelled, cause));
+            return mapped;
+        }
+        match HOST.windows {
+            true => _ = self.tree.file(file, &name),
+            false => self.tree.link(&name, &self.tree.copies()[file].1.clone()),
+        }
+        self.raw.insert(name.clone(), file);
+        self.top.insert(name.clone());
+        Mapped {
+            text: Some(name.clone()),
+            path: name,
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Where each file goes in the archive, and the arguments and inputs rewritten to match.
+
+mod coff;
+mod elf;
+mod tree;
+
+use bstr::BString;
+
+use crate::archive::Entry;
+use crate::archive::manifest::{Plugin, Spelling, Warning, Why};
+use crate::command::{Arg, Link, Role};
+use crate::discover::{Inputs, Names};
+use crate::formats::FileKind;
+use crate::text::Text;
+
+#[derive(Default)]
+pub struct Plan {
+    /// For `response.txt`.
+    pub args: Vec<Arg>,
+    pub entries: Vec<Entry>,
+    pub inputs: Vec<Planned>,
+    /// Where a replay writes the main output.
+    pub output: Option<BString>,
+    /// Whether a replay spells the main output otherwise.
+    pub output_respelled: bool,
+    pub spellings: Vec<Spelling>,
+    pub plugin: Option<Plugin>,
+    pub warnings: Vec<Warning>,
+}
+
+/// An input, short of its hash.
+pub struct Planned {
+    /// An index into the plan's entries.
+    pub entry: usize,
+    /// The entry with its own bytes, if it is rewritten.
+    pub untouched: Option<usize>,
+    pub original: Text,
+    pub kind: FileKind,
+    pub why: Why,
+}
+
+/// Takes from `inputs` the bytes that discovery has read.
+pub fn plan(link: &Link, inputs: &mut Inputs) -> Plan {
+    let (tree, mut plan) = match &inputs.names {
+        Names::Elf(names) => elf::plan(link, inputs, names),
+        Names::Coff(names) => coff::plan(link, inputs, names),
+    };
+    tree.fill(&mut plan, &mut inputs.files);
+    for arg in link
+        .args
+        .iter()
+        .filter(|arg| arg.role == Role::MovesOutputs)
+    {
+        let words = bstr::join(" ", arg.words());
+        plan.warnings.push(Warning::differs(
+            &words,
+            "moves outputs by their paths, which we cannot map",
+        ));
+    }
+    plan
+}
+
+/// Split debug information records its folder, and only LTO writes any.
+fn dwarf_folder_warning(arg: &Arg) -> Option<Warning> {
+    let cause = "split debug information records its folder";
+    (arg.role == Role::DwarfFolder).then(|| Warning::path_in_output(&arg.value, cause))
+}

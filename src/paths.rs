@@ -1,0 +1,133 @@
+//! Paths as text. A linker joins and prints paths without tidying them, and so must we.
+
+use bstr::{BStr, BString, ByteSlice};
+
+/// How a system writes paths. A value, so that both ways are tested everywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Style {
+    pub windows: bool,
+}
+
+pub const HOST: Style = Style {
+    windows: cfg!(windows),
+};
+
+impl Style {
+    pub fn is_separator(self, byte: u8) -> bool {
+        byte == b'/' || (self.windows && byte == b'\\')
+    }
+
+    fn has_drive(self, path: &[u8]) -> bool {
+        self.windows && matches!(path, [letter, b':', ..] if letter.is_ascii_alphabetic())
+    }
+
+    /// Whether the path ignores the folder that it is joined to.
+    pub fn is_absolute(self, path: &[u8]) -> bool {
+        path.first().is_some_and(|&byte| self.is_separator(byte)) || self.has_drive(path)
+    }
+
+    /// The folder with its last separator, and the name. The folder may be empty.
+    pub fn split(self, path: &[u8]) -> (&BStr, &BStr) {
+        let drive = if self.has_drive(path) { 2 } else { 0 };
+        let separator = path.iter().rposition(|&byte| self.is_separator(byte));
+        let (folder, name) = path.split_at(separator.map_or(drive, |at| at + 1));
+        (folder.as_bstr(), name.as_bstr())
+    }
+
+    /// `name` after `folder`, even if it is absolute, as LLVM appends.
+    pub fn join(self, folder: &[u8], name: &[u8]) -> BString {
+        let Some(&last) = folder.last() else {
+            return name.into();
+        };
+        let start = name.iter().take_while(|&&b| self.is_separator(b)).count();
+        let separator: &[u8] = match (self.is_separator(last), self.windows) {
+            (true, _) => b"",
+            (false, true) => b"\\",
+            (false, false) => b"/",
+        };
+        [folder, separator, &name[start..]].concat().into()
+    }
+
+    /// `name` as it is if it is absolute, else in `folder`.
+    pub fn resolve(self, folder: &[u8], name: &[u8]) -> BString {
+        match self.is_absolute(name) {
+            true => name.into(),
+            false => self.join(folder, name),
+        }
+    }
+
+    /// The names between the separators, without `.`.
+    pub fn parts(self, path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+        let parts = path.split(move |&byte| self.is_separator(byte));
+        parts.filter(|part| !matches!(*part, b"" | b"."))
+    }
+
+    /// An absolute path as the archive has it: `C:\w\a.obj` is `C/w/a.obj`, and
+    /// `\\host\share\a.obj` is `host/share/a.obj`.
+    pub fn below_root(self, path: &[u8]) -> BString {
+        let prefixes: [&[u8]; 3] = [br"\\?\UNC\", br"\\?\", br"\\.\"];
+        let verbatim = prefixes
+            .iter()
+            .find_map(|prefix| path.strip_prefix(*prefix));
+        let mut path = verbatim.filter(|_| self.windows).unwrap_or(path).to_vec();
+        if self.has_drive(&path) {
+            path[0].make_ascii_uppercase();
+            path[1] = b'/';
+        }
+        bstr::join("/", self.parts(&path)).into()
+    }
+
+    /// Whether the file system takes two spellings for the same.
+    pub fn same_name(self, a: &[u8], b: &[u8]) -> bool {
+        a == b || (self.windows && a.eq_ignore_ascii_case(b))
+    }
+
+    /// The path with its last extension, if it has one, replaced.
+    pub fn with_extension(self, path: &[u8], extension: &str) -> BString {
+        let (folder, name) = self.split(path);
+        let stem = &name[..name.rfind_byte(b'.').unwrap_or(name.len())];
+        [folder, stem, extension.as_bytes()].concat().into()
+    }
+}
+
+/// Names inside an archive are written the same way on every system.
+pub const ARCHIVE: Style = Style { windows: false };
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WINDOWS: Style = Style { windows: true };
+
+    #[test]
+    fn drives_and_shares_become_top_folders() {
+        for (path, place) in [
+            (r"C:\w\a.obj", "C/w/a.obj"),
+            (r"c:/w\.\A.obj", "C/w/A.obj"),
+            (r"\\?\c:\a.obj", "C/a.obj"),
+            (r"\\host\share\a.obj", "host/share/a.obj"),
+            (r"\\?\UNC\host\share\a.obj", "host/share/a.obj"),
+        ] {
+            assert!(WINDOWS.is_absolute(path.as_bytes()), "{path}");
+            assert_eq!(WINDOWS.below_root(path.as_bytes()), place);
+        }
+    }
+
+    #[test]
+    fn a_backslash_separates_only_on_windows() {
+        assert_eq!(WINDOWS.split(br"a\b.obj").1, "b.obj");
+        assert_eq!(WINDOWS.split(b"C:b.obj").1, "b.obj");
+        assert_eq!(ARCHIVE.split(br"a\b.obj").1, r"a\b.obj");
+        assert!(!ARCHIVE.is_absolute(br"C:\a.obj"));
+        assert_eq!(ARCHIVE.below_root(br"/x//C:\a"), r"x/C:\a");
+    }
+
+    #[test]
+    fn joining_keeps_the_spelling() {
+        assert_eq!(ARCHIVE.join(b"a/../b", b"/c"), "a/../b/c");
+        assert_eq!(ARCHIVE.join(b"", b"/c"), "/c");
+        assert_eq!(ARCHIVE.resolve(b"a/", b"./c"), "a/./c");
+        assert_eq!(WINDOWS.resolve(b"a", br"D:\c"), r"D:\c");
+        assert_eq!(WINDOWS.with_extension(br"a.b\c", ".lib"), r"a.b\c.lib");
+    }
+}

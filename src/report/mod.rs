@@ -1,0 +1,183 @@
+//! The links in a folder of archives, with those that failed alike in one group.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::archive::{self, Listing};
+use crate::linker::{Ending, messages};
+use crate::paths::Style;
+use crate::text::{Text, bytes, printable};
+
+const EXTENSIONS: [&str; 4] = [".tar", ".tar.gz", ".tgz", ".tar.zst"];
+/// What GitHub takes as an attachment to an issue.
+const LARGEST_ATTACHMENT: u64 = 25_000_000;
+/// GNU linkers put the place first, and it differs for each link that one fault breaks.
+const CAUSES: [&str; 2] = ["undefined reference to", "multiple definition of"];
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// The largest group first.
+    pub failures: Vec<Group>,
+    /// Links that succeeded or were never run.
+    pub others: Vec<Item>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub error: Text,
+    /// The rest of the first link's message.
+    pub details: Vec<Text>,
+    /// The smallest archive first, as the one to attach.
+    pub links: Vec<Item>,
+}
+
+#[derive(Serialize)]
+pub struct Item {
+    pub archive: Text,
+    pub output: Text,
+    pub linker: Text,
+    pub size: u64,
+    pub too_large_to_attach: bool,
+    /// A shell command.
+    pub replay: String,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Unreadable {
+    pub archive: Text,
+    pub cause: String,
+}
+
+impl Report {
+    pub fn failed_links(&self) -> usize {
+        self.failures.iter().map(|group| group.links.len()).sum()
+    }
+}
+
+pub fn report(folder: &Path) -> Result<Report> {
+    let entries = fs::read_dir(folder).with_context(|| {
+        format!(
+            "cannot read {}; name the folder that was given as --dir",
+            Text::of(folder)
+        )
+    })?;
+    let mut archives: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+    archives.retain(|path| {
+        EXTENSIONS.iter().any(|end| bytes(path).ends_with_str(end)) && path.is_file()
+    });
+    archives.sort();
+
+    let mut report = Report::default();
+    let mut groups: IndexMap<Text, Group> = IndexMap::new();
+    for path in archives {
+        let listing = match archive::list(&path) {
+            Ok(listing) => listing,
+            Err(error) => {
+                report.unreadable.push(Unreadable {
+                    archive: Text::of(&path),
+                    cause: error.root_cause().to_string(),
+                });
+                continue;
+            }
+        };
+        let item = item(&path, &listing);
+        let outcome = listing
+            .manifest
+            .as_ref()
+            .and_then(|manifest| manifest.outcome.as_ref());
+        match outcome
+            .map(|outcome| outcome.ending)
+            .filter(|ending| !ending.succeeded())
+        {
+            Some(ending) => {
+                let group = failure(&listing, ending);
+                groups
+                    .entry(group.error.clone())
+                    .or_insert(group)
+                    .links
+                    .push(item);
+            }
+            None => report.others.push(item),
+        }
+    }
+    report.failures = groups.into_values().collect();
+    report
+        .failures
+        .sort_by_key(|group| std::cmp::Reverse(group.links.len()));
+    for group in &mut report.failures {
+        group.links.sort_by_key(|item| item.size);
+    }
+    Ok(report)
+}
+
+fn item(path: &Path, listing: &Listing) -> Item {
+    let manifest = listing.manifest.as_ref();
+    let output = manifest
+        .and_then(|manifest| manifest.output.as_deref())
+        .unwrap_or(bytes(path));
+    let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
+    let warnings = manifest.iter().flat_map(|manifest| &manifest.warnings);
+    let dot = if bytes(path).starts_with(b"-") {
+        "./"
+    } else {
+        ""
+    };
+    Item {
+        archive: Text::of(path),
+        output: Style { windows: true }.split(output).1.into(),
+        linker: match listing.version.is_empty() {
+            true => listing.kind.program().into(),
+            false => listing.version.clone(),
+        },
+        size,
+        too_large_to_attach: size > LARGEST_ATTACHMENT,
+        replay: format!(
+            "linkrepro replay {dot}{}",
+            shell_words::quote(&printable(bytes(path)))
+        ),
+        warnings: warnings
+            .map(|warning| printable(warning.message.as_bytes()))
+            .collect(),
+    }
+}
+
+/// A group with no links yet.
+fn failure(listing: &Listing, ending: Ending) -> Group {
+    let group = |error: Text, details: Vec<Text>| Group {
+        error,
+        details,
+        links: Vec::new(),
+    };
+    if ending.crashed() || matches!(ending, Ending::Hang { .. }) {
+        let frames = messages::crash_frames(&listing.log);
+        let place = frames
+            .first()
+            .map(|frame| format!(" in {frame}"))
+            .unwrap_or_default();
+        return group(
+            format!("{ending}{place}").into(),
+            frames.into_iter().map(Text).collect(),
+        );
+    }
+    let errors = messages::errors_of(listing.kind, &listing.log).into_iter();
+    let Some(first) = errors.chain(messages::plain_lines(&listing.log)).next() else {
+        return group(format!("{ending}, with no message").into(), Vec::new());
+    };
+    let mut details: Vec<_> = first.details.into_iter().map(Text).collect();
+    let Some(start) = CAUSES.iter().find_map(|cause| first.headline.find(cause)) else {
+        return group(first.headline.into(), details);
+    };
+    let cause = first.headline[start..]
+        .split_str("; ")
+        .next()
+        .unwrap_or_default();
+    details.push(first.headline.clone().into());
+    group(cause.into(), details)
+}

@@ -1,0 +1,374 @@
+//! What `capture` writes, and that the link is none the worse for it.
+
+mod support;
+
+use support::Scratch;
+
+/// `main.o` links with `lib/libf.a`, and fails without it.
+fn project() -> Option<Scratch> {
+    let scratch = Scratch::with(&["clang", "ld.lld", "lld-link", "llvm-ar"])?;
+    scratch.ok("obj main.o 'int f(void); int _start(void) { return f(); }'
+        obj f.o 'int f(void) { return 1; }' && mkdir lib && llvm-ar rc lib/libf.a f.o
+        obj main.obj 'int main(void) { return 0; }'");
+    Some(scratch)
+}
+
+fn manifest(scratch: &Scratch, archive: &str) -> serde_json::Value {
+    scratch
+        .ok(&format!("tar xOf {archive} --wildcards '*/manifest.json'"))
+        .json()
+}
+
+#[test]
+fn a_link_that_succeeds_prints_nothing_and_replays_from_each_format() {
+    let Some(s) = project() else { return };
+    for (name, magic) in [
+        ("r.tar", &b"r/"[..]),
+        ("r.tar.gz", b"\x1f\x8b"),
+        ("r.tgz", b"\x1f\x8b"),
+        ("r.tar.zst", b"\x28\xb5"),
+    ] {
+        let ran = s.ok(&format!(
+            "linkrepro capture -o {name} -- ld.lld main.o -Llib -lf -o app"
+        ));
+        assert_eq!((&ran.stdout[..], &ran.stderr[..]), ("", ""));
+        assert!(s.read(name).starts_with(magic), "{name}");
+        s.ok(&format!("linkrepro replay {name}"));
+    }
+}
+
+#[test]
+fn a_failing_link_keeps_its_status_and_messages() {
+    let Some(s) = project() else { return };
+    let bare = s.exits(1, "ld.lld --trace main.o -o app");
+    let wrapped = s.exits(
+        1,
+        "linkrepro capture -o r.tar -- ld.lld --trace main.o -o app",
+    );
+    assert_eq!(wrapped.stdout, bare.stdout);
+    let ours = wrapped.stderr.strip_prefix(&bare.stderr).unwrap();
+    assert!(ours.contains("linkrepro replay r.tar"), "{ours}");
+    s.ok("tar xOf r.tar r/linker.log")
+        .says("undefined symbol: f");
+}
+
+#[test]
+fn messages_are_in_colour_on_a_terminal_and_plain_in_the_log() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["script"])) else {
+        return;
+    };
+    s.exits(
+        1,
+        "TERM=xterm script -qec 'linkrepro capture -o r.tar -- ld.lld main.o' /dev/null",
+    )
+    .says("\x1b[0;31merror");
+    s.ok("tar xOf r.tar r/linker.log")
+        .says("error: undefined")
+        .never_says("\x1b");
+}
+
+#[test]
+fn the_same_link_gives_the_same_bytes() {
+    let Some(s) = project() else { return };
+    s.ok(
+        "linkrepro capture -o one/r.tar.gz -- ld.lld main.o -Llib -lf -o app
+        touch -d 2001-01-01 main.o && chmod 600 lib/libf.a
+        linkrepro capture -o two/r.tar.gz -- ld.lld main.o -Llib -lf -o app",
+    );
+    assert!(s.read("one/r.tar.gz") == s.read("two/r.tar.gz"));
+}
+
+#[test]
+fn the_response_file_keeps_order_and_spelling() {
+    let Some(s) = project() else { return };
+    s.exits(
+        1,
+        "linkrepro capture -o r.tar -- ld.lld -L lib $W/main.o --library=f --novel -o 'my app'",
+    );
+    let expected = format!(
+        "-L lib\n.{}/main.o\n--library=f\n--novel\n-o \"my app\"\n",
+        s.root.display()
+    );
+    assert_eq!(s.ok("tar xOf r.tar r/response.txt").stdout, expected);
+    assert_eq!(manifest(&s, "r.tar")["unknown_options"][0], "--novel");
+}
+
+#[test]
+fn the_manifest_has_only_the_variables_that_the_linker_reads() {
+    let Some(s) = project() else { return };
+    s.ok(
+        "TOKEN=hunter2 LINK=/entry:main linkrepro capture -o r.tar -- lld-link main.obj
+        ! grep -q hunter2 r.tar",
+    );
+    assert_eq!(
+        manifest(&s, "r.tar")["environment"],
+        serde_json::json!({"LINK": "/entry:main"})
+    );
+}
+
+#[test]
+fn the_sample_profile_is_packed_in_each_spelling() {
+    let Some(s) = project() else { return };
+    s.ok(
+        "put p/a.prof 'main:1:1' ' 0: 1' && obj lto.o 'int _start(void) { return 0; }' -flto
+        obj lto.obj 'int main(void) { return 0; }' -flto",
+    );
+    let place = format!("{}/p/a.prof", &s.root.to_str().unwrap()[1..]);
+    for link in [
+        "ld.lld lto.o --lto-sample-profile=",
+        "ld.lld lto.o -plugin-opt=sample-profile=",
+        "ld.lld lto.o --plugin-opt sample-profile=",
+        "lld-link lto.obj /entry:main /lto-sample-profile:",
+        "lld-link lto.obj /entry:main -LTO-sample-profile:",
+    ] {
+        s.ok(&format!("linkrepro capture -o r.tar -- {link}$W/p/a.prof"));
+        s.ok(&format!("tar xOf r.tar r/{place}")).says("main:1:1");
+        let response = s.ok("tar xOf r.tar r/response.txt").stdout;
+        assert!(
+            response.contains(&format!("=./{place}")) || response.contains(&format!(":{place}")),
+            "{response}"
+        );
+    }
+}
+
+#[test]
+fn an_output_that_overwrites_an_input_replays() {
+    let Some(s) = project() else { return };
+    s.ok("put list.ld 'INPUT(main.o)' && cp main.o first.o");
+    for (when, inputs) in [("always", "main.o f.o"), ("always", "list.ld f.o")] {
+        s.ok(&format!(
+            "cp first.o main.o
+            linkrepro capture --when {when} -o r.tar -- ld.lld -r {inputs} -o main.o
+            tar xOf r.tar r$W/main.o | cmp - first.o && ! cmp -s main.o first.o"
+        ))
+        .never_says("warning");
+        s.ok("linkrepro replay r.tar");
+    }
+}
+
+#[test]
+fn an_input_that_a_failing_link_deletes_is_packed() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["ld.bfd"])) else {
+        return;
+    };
+    s.exits(1, "linkrepro capture --when failure -o r.tar -- ld.bfd main.o -Llib -lf -u gone --require-defined gone -o lib/libf.a").never_says("warning");
+    assert!(!s.path("lib/libf.a").exists());
+    s.ok("linkrepro replay r.tar");
+}
+
+#[test]
+fn an_output_does_not_become_an_input() {
+    let Some(s) = project() else { return };
+    s.ok("linkrepro capture -o r.tar -- ld.lld -shared main.o -Llib -lf -o lib/libf.so");
+    s.ok("tar tf r.tar").says("libf.a").never_says("libf.so");
+    s.ok("linkrepro replay r.tar");
+}
+
+#[test]
+fn when_failure_touches_no_input_of_a_link_that_succeeds() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["strace"])) else {
+        return;
+    };
+    s.ok("strace -o calls -e trace=%file linkrepro capture --when failure --dir out -- ld.lld main.o -Llib -lf");
+    s.ok("grep -v execve calls")
+        .never_says("main.o")
+        .never_says("libf");
+    assert!(!s.path("out").exists());
+    s.exits(
+        1,
+        "linkrepro capture --when failure --dir out -- ld.lld main.o -o app",
+    );
+    s.ok("linkrepro replay out/app-*.tar.gz");
+}
+
+#[test]
+fn no_run_only_packs() {
+    let Some(s) = project() else { return };
+    s.ok("linkrepro capture --no-run -o r.tar -- ld.lld main.o -Llib -lf -o app");
+    assert!(!s.path("app").exists());
+    assert!(manifest(&s, "r.tar")["outcome"].is_null());
+    s.ok("linkrepro replay r.tar");
+    s.exits(
+        2,
+        "linkrepro capture --no-run -o main.o/r.tar -- ld.lld main.o",
+    );
+}
+
+#[test]
+fn each_archive_in_a_folder_has_its_own_name() {
+    let Some(s) = project() else { return };
+    let ran = s.ok("for _ in 1 2 3 4; do linkrepro capture --dir out -- ld.lld main.o -Llib -lf -o lib/app & done; wait; ls -A out");
+    let names: Vec<_> = ran.stdout.lines().collect();
+    assert_eq!(names.len(), 4);
+    assert!(
+        names
+            .iter()
+            .all(|name| name.starts_with("app-") && name.ends_with(".tar.gz")),
+        "{names:?}"
+    );
+}
+
+#[test]
+fn check_warns_only_of_a_link_that_does_not_repeat() {
+    let Some(s) = project() else { return };
+    s.ok("linkrepro capture --check -o r.tar -- ld.lld main.o -Llib -lf")
+        .never_says("warning");
+    s.ok(
+        "obj many.o \"$(printf 'int f%d(void) { return %d; }' $(seq 60))\" -ffunction-sections
+        linkrepro capture --check -o r.tar -- ld.lld many.o -e f1 '--shuffle-sections=*=0'",
+    )
+    .says("does not replay")
+    .says(".text");
+}
+
+#[test]
+fn the_linkers_own_ways_to_ask_give_our_archive() {
+    let Some(s) = project() else { return };
+    s.ok("put ask.rsp '--reproduce=5.tar' && mkdir d6 d7 d8");
+    let (elf, coff) = (
+        "ld.lld main.o f.o",
+        "lld-link main.obj /entry:main /out:app.exe",
+    );
+    for (archive, variables, link, more) in [
+        ("1.tar", "", elf, "--reproduce=1.tar"),
+        ("2.tar", "", elf, "--reproduce 2.tar"),
+        ("3.tar", "LLD_REPRODUCE=3.tar", elf, ""),
+        ("4.tar", "", coff, "/reproduce:4.tar"),
+        ("5.tar", "", elf, "@ask.rsp"),
+        ("d6/repro.tar", "", coff, "/linkrepro:d6"),
+        ("d7/repro.tar", "link_repro=d7", coff, ""),
+        (
+            "d8/repro.tar",
+            "LINK='/linkrepro:d8 /linkreprotarget:APP.exe'",
+            coff,
+            "",
+        ),
+    ] {
+        s.ok(&format!("{variables} linkrepro capture -- {link} {more}"))
+            .never_says("warning");
+        assert_eq!(manifest(&s, archive)["format"], 1, "{archive}");
+        s.ok(&format!("tar xOf {archive} --wildcards '*/response.txt'"))
+            .never_says("repro");
+    }
+    s.ok(&format!("mkdir d9 && linkrepro capture -- {coff} /linkrepro:d9 /linkreprotarget:other.dll && rmdir d9"));
+}
+
+#[test]
+fn lld_is_known_under_each_of_its_names() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["lld", "ld.lld-22"])) else {
+        return;
+    };
+    s.ok("ln -s $(command -v lld) rust-lld && ln -s $(command -v lld) lld-link.exe");
+    for link in [
+        "ld.lld-22 main.o f.o",
+        "lld -flavor gnu main.o f.o",
+        "./rust-lld -flavor gnu main.o f.o",
+        "./rust-lld -flavor link main.obj /entry:main",
+        "./lld-link.exe main.obj /entry:main",
+    ] {
+        s.ok(&format!(
+            "rm -f r.tar; linkrepro capture -o r.tar -- {link} && linkrepro replay r.tar"
+        ));
+    }
+}
+
+#[test]
+fn an_archive_from_link_exe_replays_with_lld_link() {
+    let Some(s) = project() else { return };
+    // It stands in for Microsoft's linker, which has options that lld-link lacks.
+    s.ok("put link.exe '#!/bin/sh' 'exec lld-link main.obj /entry:main /out:app.exe' && chmod +x link.exe
+        put links.json '{}'
+        linkrepro capture -o r.tar -- ./link.exe 'm*.obj' /ENTRY:main /SOURCELINK:links.json /OUT:app.exe");
+    assert_eq!(manifest(&s, "r.tar")["linker"]["kind"], "link.exe");
+    s.ok("tar tf r.tar").says("links.json").says("replay.cmd");
+    s.ok("linkrepro replay r.tar");
+}
+
+#[test]
+fn an_unknown_linker_runs_with_a_warning_and_no_archive() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["wasm-ld"])) else {
+        return;
+    };
+    s.ok("obj w.o 'void _start(void) {}' --target=wasm32
+        linkrepro capture -o r.tar -- wasm-ld w.o -o app.wasm")
+        .says("warning: no archive: wasm-ld");
+    assert!(s.path("app.wasm").exists() && !s.path("r.tar").exists());
+    s.exits(127, "linkrepro capture -o r.tar -- ./ld.lld main.o")
+        .says("cannot run");
+}
+
+#[test]
+fn the_archive_never_replaces_a_file_of_the_link() {
+    let Some(s) = project() else { return };
+    s.ok("ld.lld main.o f.o -o bare && cp f.o f.old");
+    for name in ["app", "./f.o"] {
+        s.ok(&format!("linkrepro capture -o {name} -- ld.lld main.o f.o -o app && cmp app bare && cmp f.o f.old")).says("the link itself uses");
+    }
+}
+
+#[test]
+fn an_output_on_stdout_is_left_alone() {
+    let Some(s) = project() else { return };
+    s.ok("ld.lld main.o f.o -o bare && linkrepro capture -o r.tar -- ld.lld main.o f.o -o - | cmp - bare");
+    assert_eq!(s.ok("tar xOf r.tar r/linker.log").stdout, "");
+}
+
+#[test]
+fn a_path_that_reaches_the_output_is_announced() {
+    let Some(s) = project() else { return };
+    s.ok("ld.lld -shared f.o -o lib/plain.so && put v.map 'V1 { *; };'");
+    for (link, cause) in [
+        ("main.o $W/lib/plain.so -o app", "no SONAME"),
+        (
+            "-shared f.o --version-script v.map -o $W/libv.so",
+            "no -soname",
+        ),
+    ] {
+        s.ok(&format!("linkrepro capture -o r.tar -- ld.lld {link}"))
+            .says(cause);
+        assert_eq!(
+            manifest(&s, "r.tar")["warnings"][0]["effect"],
+            "path-in-output"
+        );
+        s.ok("linkrepro replay r.tar").says("apart from paths");
+    }
+}
+
+#[test]
+fn a_rewritten_script_is_packed_with_its_original() {
+    let Some(s) = project() else { return };
+    s.ok("put in.ld \"INPUT($W/f.o)\" && linkrepro capture -o r.tar -- ld.lld main.o in.ld");
+    let manifest = manifest(&s, "r.tar");
+    let original = manifest["inputs"][1]["rewritten_from"]["path"]
+        .as_str()
+        .unwrap();
+    s.ok(&format!("tar xOf r.tar r/{original} | cmp - in.ld"));
+    assert_eq!(manifest["inputs"][2]["why"]["by"], 1);
+}
+
+#[test]
+fn replay_sh_works_from_any_folder() {
+    let Some(s) = project() else { return };
+    s.ok("linkrepro capture -o elf.tar -- ld.lld main.o -Llib -lf -o app
+        linkrepro capture -o coff.tar -- lld-link main.obj /entry:main /Brepro
+        mkdir 'far away' && tar xf elf.tar -C 'far away' && tar xf coff.tar -C 'far away' && rm -r main.o main.obj lib
+        ln -s 'far away/elf/replay.sh' again && ln -s $(command -v lld) lld
+        (cd / && \"$W/far away/elf/replay.sh\") && cmp app 'far away/elf/app' && rm 'far away/elf/app'
+        LINKER=./lld CDPATH=/ ./again && cmp app 'far away/elf/app'
+        LINK=absent.obj sh 'far away/coff/replay.sh' && cmp main.exe 'far away/coff/main.exe'");
+}
+
+#[test]
+fn inputs_at_the_root_do_not_collide_with_our_files() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["unshare"])) else {
+        return;
+    };
+    // A private root, with the programs that the link needs.
+    s.ok("mkdir -p root/{usr,proc,tmp,etc,dev} && cp main.o root/response.txt && cp f.o root/manifest.json
+        cp $(command -v linkrepro) root/ && cp -P /lib /lib64 /bin root/
+        unshare -rm sh -ec 'for d in usr proc dev; do mount --rbind /$d root/$d; done
+            exec chroot root /linkrepro capture -o r.tar -- ld.lld response.txt /manifest.json -o app'");
+    s.ok("tar tf root/r.tar")
+        .says("r/.linkrepro/root/response.txt");
+    s.ok("linkrepro replay root/r.tar");
+}
