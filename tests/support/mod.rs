@@ -38,7 +38,11 @@ impl Scratch {
 
     /// `bash -e` here, with `linkrepro` and LLVM on `PATH`, and `obj` and `put` from the prelude.
     pub fn command(&self, script: &str) -> Command {
-        let mut path = Path::new(LINKREPRO).parent().unwrap().as_os_str().to_owned();
+        let mut path = Path::new(LINKREPRO)
+            .parent()
+            .unwrap()
+            .as_os_str()
+            .to_owned();
         path.push(":");
         path.push(tools::search_path());
         let script = format!("source \"$FIXTURES/roundtrip/prelude.sh\"\n{script}");

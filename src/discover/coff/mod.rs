@@ -75,11 +75,9 @@ impl Reader<'_, '_> {
                 self.names.args.push((index, Named { route, file: None }));
             }
             Role::Toolchain => self.names.spent.push(index),
-            Role::NoDefaultLibrary if !arg.value.is_empty() => {
-                // By its path it would match other files in the mirror. `excluded` replaces it.
-                if !HOST.split(&arg.value).0.is_empty() {
-                    self.names.spent.push(index);
-                }
+            // By its path it would match other files in the mirror. `excluded` replaces it.
+            Role::NoDefaultLibrary if !HOST.split(&arg.value).0.is_empty() => {
+                self.names.spent.push(index);
             }
             Role::Overlay => {
                 let Some(file) = self.side_file(index, arg) else {
