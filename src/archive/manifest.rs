@@ -21,6 +21,12 @@ pub const MANIFEST: &str = "manifest.json";
 /// Holds originals, folders that we invent, and inputs that collide with our names.
 pub const PRIVATE: &str = ".linkrepro";
 
+/// Whether a path from the top folder is one of the files above, and so no input.
+pub fn describes_the_link(path: &[u8]) -> bool {
+    let names = [RESPONSE, VERSION, LOG, REPLAY_SH, REPLAY_CMD, MANIFEST];
+    names.iter().any(|name| name.as_bytes() == path)
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,

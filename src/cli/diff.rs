@@ -1,10 +1,145 @@
 //! `linkrepro diff`.
 
-use super::Status;
+use std::path::PathBuf;
 
+use serde::Serialize;
+
+use super::{Status, output};
+use crate::archive::manifest::Linker;
+use crate::diff::{self, Changed, Changes, Difference, Function};
+use crate::text::{Text, count};
+
+/// How many of one kind of change are listed.
+const MOST: usize = 20;
+
+/// Show what differs between two links: linker, options, inputs, members and profile functions
+///
+/// `-` marks what only the first has, `+` what only the second has, `~` what changed and `>` what
+/// moved. Where each link ran, and what its temporary files were called, is no difference. Exits 0
+/// if the links are equal and 1 if they differ.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  linkrepro diff good.tar bad.tar")]
+pub struct Args {
+    /// A .tar, .tar.gz or .tar.zst, or an unpacked folder
+    #[arg(value_name = "ARCHIVE")]
+    first: PathBuf,
+    /// The one to compare it with
+    #[arg(value_name = "ARCHIVE")]
+    second: PathBuf,
+    /// Print the result as JSON, with nothing left out
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`diff` is not implemented")
+#[derive(Serialize)]
+struct Report<'a> {
+    equal: bool,
+    #[serde(flatten)]
+    difference: &'a Difference,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Status> {
+    let progress = output::progress("comparing");
+    let difference = diff::diff(&args.first, &args.second);
+    progress.finish_and_clear();
+    let difference = &difference?;
+    let equal = difference.is_empty();
+    if args.json {
+        output::json(&Report { equal, difference })?;
+    } else {
+        difference.warnings.iter().for_each(output::warn);
+        print(difference);
+    }
+    Ok(equal.into())
+}
+
+fn print(difference: &Difference) {
+    if difference.is_empty() {
+        let inputs = count(difference.same_inputs, "input");
+        return output::say(format_args!(
+            "The links are equal: the same options and {inputs}"
+        ));
+    }
+    if let Some(linkers) = &difference.linker {
+        let [a, b] = linkers.each_ref().map(|Linker { kind, version }| {
+            let comma = if version.is_empty() { "" } else { ", " };
+            format!("{}{comma}{version}", kind.program())
+        });
+        output::say(format_args!("Linker\n  - {a}\n  + {b}"));
+    }
+    if let Some([a, b]) = difference.outcome {
+        output::say(format_args!("Result\n  - {a}\n  + {b}"));
+    }
+    if !difference.options.is_empty() {
+        output::say("Options");
+        print_changes("  ", "", &difference.options, |_| {});
+    }
+    if !difference.inputs.is_empty() {
+        output::say(format_args!("Inputs ({} the same)", difference.same_inputs));
+        print_changes("  ", "", &difference.inputs, print_input);
+    }
+}
+
+fn print_input(input: &Changed) {
+    const INDENT: &str = "      ";
+    output::say(format_args!("  ~ {}", describe(input)));
+    if let Some(members) = &input.members {
+        print_changes(INDENT, "member ", members, |member| {
+            output::say(format_args!("{INDENT}~ member {}", describe(member)));
+        });
+        if members.is_empty() {
+            output::say(format_args!(
+                "{INDENT}the same members, with other headers or index"
+            ));
+        }
+    }
+    if let Some(functions) = &input.functions {
+        print_changes(
+            INDENT,
+            "function ",
+            functions,
+            |Function { name, samples }| {
+                output::say(match samples {
+                    [a, b] if a == b => format!("{INDENT}~ function {name} ({a} samples in both)"),
+                    [a, b] => format!("{INDENT}~ function {name} ({a} -> {b} samples)"),
+                });
+            },
+        );
+        if functions.is_empty() {
+            output::say(format_args!("{INDENT}the same functions and samples"));
+        }
+    }
+}
+
+fn describe(Changed { names, sizes, .. }: &Changed) -> String {
+    let names = match names {
+        [a, b] if a == b => a.to_string(),
+        [a, b] => format!("{a} -> {b}"),
+    };
+    match sizes {
+        [a, b] if a == b => format!("{names} ({a} bytes in both)"),
+        [a, b] => format!("{names} ({a} -> {b} bytes)"),
+    }
+}
+
+fn print_changes<T>(indent: &str, noun: &str, changes: &Changes<T>, print_changed: impl Fn(&T)) {
+    let rest = |mark: char, length: usize| {
+        if length > MOST {
+            let more = length - MOST;
+            output::say(format_args!(
+                "{indent}{mark} and {more} more, which --json lists"
+            ));
+        }
+    };
+    let names = |mark: char, names: &[Text], note: &str| {
+        for name in names.iter().take(MOST) {
+            output::say(format_args!("{indent}{mark} {noun}{name}{note}"));
+        }
+        rest(mark, names.len());
+    };
+    names('-', &changes.removed, "");
+    names('+', &changes.added, "");
+    changes.changed.iter().take(MOST).for_each(print_changed);
+    rest('~', changes.changed.len());
+    names('>', &changes.moved, " (moved in the order)");
 }

@@ -1,0 +1,236 @@
+//! What `inspect` says about a whole archive.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use bstr::ByteSlice;
+use serde::Serialize;
+
+use crate::archive::Listing;
+use crate::archive::manifest::{self, Input, Linker, Warning};
+use crate::cli::output;
+use crate::command::{self, Quoting};
+use crate::formats::FileKind;
+use crate::linker::Ending;
+use crate::text::{self, Text, count, printable};
+
+/// The most characters of a command or a line of the log that are shown.
+const WIDTH: usize = 160;
+
+/// What a linker's own archive does not record is None or empty.
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    format: Option<u32>,
+    linker: Linker,
+    command: &'a [Text],
+    pub folder: Option<&'a Text>,
+    environment: Option<&'a BTreeMap<String, Text>>,
+    /// The words of `response.txt`.
+    pub arguments: Vec<Text>,
+    outcome: Option<Ending>,
+    output: Option<&'a Text>,
+    warnings: &'a [Warning],
+    unknown_options: &'a [Text],
+    pub missing: &'a [Text],
+    size: u64,
+    pub inputs: Vec<File<'a>>,
+    log: Text,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum File<'a> {
+    Recorded(&'a Input),
+    Bare { path: Text, size: u64 },
+}
+
+impl File<'_> {
+    /// In the archive.
+    pub fn path(&self) -> &Text {
+        match self {
+            Self::Recorded(input) => &input.stored.path,
+            Self::Bare { path, .. } => path,
+        }
+    }
+
+    /// As its owner knows it.
+    pub fn name(&self) -> &Text {
+        self.record().map_or(self.path(), |input| &input.original)
+    }
+
+    pub fn record(&self) -> Option<&Input> {
+        match self {
+            Self::Recorded(input) => Some(input),
+            Self::Bare { .. } => None,
+        }
+    }
+
+    fn size(&self) -> u64 {
+        match self {
+            Self::Recorded(input) => input.stored.size,
+            Self::Bare { size, .. } => *size,
+        }
+    }
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(listing: &'a Listing) -> Self {
+        let manifest = listing.manifest.as_ref();
+        let inputs: Vec<_> = match manifest {
+            Some(manifest) => manifest.inputs.iter().map(File::Recorded).collect(),
+            None => (listing.files.iter())
+                .filter(|(path, _)| !manifest::describes_the_link(path))
+                .map(|(path, size)| File::Bare {
+                    path: path.clone().into(),
+                    size: *size,
+                })
+                .collect(),
+        };
+        let quoting = match listing.kind {
+            command::Kind::LldLink | command::Kind::MsvcLink => Quoting::Windows,
+            _ => Quoting::Gnu,
+        };
+        let arguments = command::split(quoting, &listing.response);
+        Self {
+            format: manifest.map(|manifest| manifest.format),
+            linker: Linker {
+                kind: listing.kind,
+                version: listing.version.clone(),
+            },
+            command: manifest.map_or(&[], |manifest| &manifest.command),
+            folder: manifest.map(|manifest| &manifest.folder),
+            environment: manifest.map(|manifest| &manifest.environment),
+            arguments: arguments.into_iter().map(Text).collect(),
+            outcome: manifest.and_then(|manifest| Some(manifest.outcome.as_ref()?.ending)),
+            output: manifest.and_then(|manifest| manifest.output.as_ref()),
+            warnings: manifest.map_or(&[], |manifest| &manifest.warnings),
+            unknown_options: manifest.map_or(&[], |manifest| &manifest.unknown_options),
+            missing: manifest.map_or(&[], |manifest| &manifest.missing),
+            size: inputs.iter().map(File::size).fold(0, u64::saturating_add),
+            inputs,
+            log: listing.log.clone().into(),
+        }
+    }
+
+    pub fn print(&self) {
+        let Linker { kind, version } = &self.linker;
+        match version.is_empty() {
+            true => row(
+                "Linker",
+                format_args!("{}, version not recorded", kind.program()),
+            ),
+            false => row(
+                "Linker",
+                format_args!("{}, {}", kind.program(), cut(version)),
+            ),
+        }
+        match self.format {
+            Some(_) => row("Command", words(self.command)),
+            None => row("Arguments", words(&self.arguments)),
+        }
+        rows("Folder", 1, self.folder);
+        let variables = self.environment.into_iter().flatten();
+        let variables =
+            variables.map(|(name, value)| cut(&[name.as_bytes(), b"=", value].concat()));
+        rows("Variables", 2, variables);
+        match (self.outcome, self.format) {
+            (Some(ending), _) => row("Result", ending),
+            (None, Some(_)) => row("Result", "not recorded: the link was not run"),
+            (None, None) => row("Result", "not recorded: the archive has no manifest"),
+        }
+        rows("Output", 1, self.output);
+        row("Inputs", self.totals());
+        let mut largest: Vec<_> = self.inputs.iter().collect();
+        largest.sort_by_key(|file| Reverse(file.size()));
+        let sized = |file: &&File| format!("{} ({})", file.name(), text::size(file.size()));
+        rows("Largest", 3, largest.iter().take(3).map(sized));
+        let records = || self.inputs.iter().filter_map(File::record);
+        let profiles = records().filter(|input| input.kind == FileKind::SampleProfile);
+        rows("Profile", 1, profiles.map(|input| &input.original));
+        let rewritten = records().filter(|input| input.rewritten_from.is_some());
+        rows("Rewritten", 2, rewritten.map(|input| &input.original));
+        rows("Missing", 2, self.missing);
+        let unknown = Some(self.unknown_options).filter(|options| !options.is_empty());
+        rows("Unknown", 1, unknown.map(words));
+        let warnings = self.warnings.iter();
+        rows(
+            "Warnings",
+            3,
+            warnings.map(|w| printable(w.message.as_bytes())),
+        );
+        let lines = self.log.lines().filter(|line| !line.is_empty());
+        rows("Log", 6, lines.map(|line| cut(&line.replace("\t", " "))));
+    }
+
+    /// Such as `3 files, 1.2 MB: 2 ELF objects, 1 script`.
+    fn totals(&self) -> String {
+        let mut kinds = BTreeMap::new();
+        for input in self.inputs.iter().filter_map(File::record) {
+            *kinds.entry(input.kind).or_default() += 1;
+        }
+        let kinds = kinds.into_iter().map(|(kind, n)| count(n, noun(kind)));
+        let kinds = kinds.collect::<Vec<_>>().join(", ");
+        let (files, size) = (count(self.inputs.len(), "file"), text::size(self.size));
+        let colon = if kinds.is_empty() { "" } else { ": " };
+        format!("{files}, {size}{colon}{kinds}")
+    }
+}
+
+fn noun(kind: FileKind) -> &'static str {
+    match kind {
+        FileKind::ElfObject => "ELF object",
+        FileKind::SharedLibrary => "shared object",
+        FileKind::Executable => "executable",
+        FileKind::CoffObject => "COFF object",
+        FileKind::Bitcode => "bitcode file",
+        FileKind::Archive => "archive",
+        FileKind::ThinArchive => "thin archive",
+        FileKind::Resource => "resource",
+        FileKind::Pdb => "PDB",
+        FileKind::Script => "script",
+        FileKind::SampleProfile => "sample profile",
+        FileKind::Other => "other",
+    }
+}
+
+fn row(label: &str, value: impl Display) {
+    output::say(format_args!("{label:<11}{value}"));
+}
+
+/// At most `most` lines, the last of which says how many are left out.
+fn rows(label: &str, most: usize, values: impl IntoIterator<Item = impl Display>) {
+    let mut values = values.into_iter();
+    let mut shown: Vec<_> = (values.by_ref().take(most).map(|value| value.to_string())).collect();
+    if let (Some(last), more @ 1..) = (shown.last_mut(), values.count()) {
+        *last += &format!("  (and {more} more)");
+    }
+    for (index, value) in shown.iter().enumerate() {
+        row(if index == 0 { label } else { "" }, value);
+    }
+}
+
+/// As many words as fit.
+fn words(words: &[Text]) -> String {
+    let mut line = String::new();
+    for (index, word) in words.iter().enumerate() {
+        let word = cut(word);
+        let word = match word.is_empty() || word.contains(' ') {
+            true => shell_words::quote(&word),
+            false => Cow::from(&word),
+        };
+        if index > 0 && line.len() + word.len() > WIDTH {
+            return format!("{line}(and {} more)", words.len() - index);
+        }
+        line.extend([&word, " "]);
+    }
+    line.trim_end().to_owned()
+}
+
+fn cut(line: &[u8]) -> String {
+    match line.char_indices().nth(WIDTH) {
+        Some((end, _, _)) => printable(&line[..end]) + "...",
+        None => printable(line),
+    }
+}

@@ -1,0 +1,65 @@
+//! How the first link's paths are spelled in the second, which may have run in another folder.
+
+use std::collections::HashMap;
+
+use bstr::{BString, ByteSlice};
+
+use super::side::Side;
+
+pub struct Moves<'a> {
+    files: HashMap<&'a [u8], &'a [u8]>,
+    folders: HashMap<&'a [u8], &'a [u8]>,
+}
+
+impl<'a> Moves<'a> {
+    /// From the working folders, and from what is left of paired paths without their shared ends.
+    pub fn new(a: &'a Side, b: &'a Side, partners: &[Option<usize>]) -> Self {
+        let pairs = a.files.iter().zip(partners);
+        let pairs = pairs.filter_map(|(file, partner)| Some((file, &b.files[(*partner)?])));
+        let pairs: Vec<_> = pairs.map(|(a, b)| (&a.place[..], &b.place[..])).collect();
+        let working = a.folder.as_ref().zip(b.folder.as_ref());
+        let working = working.map(|(a, b)| (&a[..], &b[..]));
+        let up = |(a, b): (&'a [u8], &'a [u8])| a.rsplit_once_str("/").zip(b.rsplit_once_str("/"));
+        let holding = pairs.iter().filter_map(|&pair| up(pair));
+        let mut folders = HashMap::new();
+        for mut pair in working.into_iter().chain(holding.map(|(a, b)| (a.0, b.0))) {
+            while pair.0 != pair.1 {
+                folders.entry(pair.0).or_insert(pair.1);
+                match up(pair) {
+                    Some((a, b)) if a.1 == b.1 => pair = (a.0, b.0),
+                    _ => break,
+                }
+            }
+        }
+        let files = pairs.into_iter().collect();
+        Self { files, folders }
+    }
+
+    /// The partner of an input.
+    pub fn file(&self, path: &[u8]) -> Option<&'a [u8]> {
+        self.files.get(path).copied()
+    }
+
+    /// Any path, with the deepest folder in it that moved replaced.
+    pub fn path(&self, path: &[u8]) -> BString {
+        let mut ends = [path.len()].into_iter().chain(path.rfind_iter("/"));
+        let moved =
+            ends.find_map(|end| Some([self.folders.get(&path[..end])?, &path[end..]].concat()));
+        moved.unwrap_or_else(|| path.to_vec()).into()
+    }
+
+    /// Whether two texts differ only in where their absolute paths moved to.
+    pub fn explain(&self, a: &[u8], b: &[u8]) -> bool {
+        let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b"\"(),;".contains(byte);
+        let [a, b] = [a, b].map(|text| text.split_inclusive(ends_word).collect::<Vec<_>>());
+        let same = |(a, b): (&&[u8], &&[u8])| match (a, b) {
+            _ if a == b => true,
+            ([b'/', a @ .., end], [b'/', b @ .., other]) if ends_word(end) => {
+                end == other && self.path(a) == *b
+            }
+            ([b'/', a @ ..], [b'/', b @ ..]) => self.path(a) == *b,
+            _ => false,
+        };
+        a.len() == b.len() && a.iter().zip(&b).all(same)
+    }
+}

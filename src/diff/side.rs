@@ -1,0 +1,172 @@
+//! One of the two links, unpacked and parsed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::{BString, ByteSlice};
+use tempfile::TempDir;
+
+use super::pairing::Item;
+use crate::archive::manifest::{self, Linker, Stored};
+use crate::archive::{self, Unpacked};
+use crate::command::{self, Arg, Role};
+use crate::linker::Ending;
+use crate::text::{self, Text};
+
+pub struct Side {
+    pub linker: Linker,
+    pub ending: Option<Ending>,
+    /// The original working folder, as a path in the archive.
+    pub folder: Option<BString>,
+    pub arguments: Vec<Argument>,
+    /// Those on the command line come first, in its order.
+    pub files: Vec<File>,
+    pub damage: Vec<String>,
+    root: PathBuf,
+    _scratch: TempDir,
+}
+
+pub struct Argument {
+    pub arg: Arg,
+    /// The path in the archive that its value leads to, if it is something that the link reads.
+    pub place: Option<BString>,
+}
+
+pub struct File {
+    /// Before any rewriting.
+    pub stored: Stored,
+    /// Where the link reads it.
+    pub place: BString,
+    /// As its owner knows it.
+    pub name: Text,
+    pub role: Option<Role>,
+    option: Option<BString>,
+}
+
+impl File {
+    pub fn item(&self) -> Item<'_> {
+        Item {
+            path: &self.place,
+            hash: self.stored.hash.as_bytes(),
+            option: self.option.as_ref().map(|option| &option[..]),
+        }
+    }
+}
+
+impl Side {
+    pub fn open(archive: &Path) -> Result<Self> {
+        let scratch = TempDir::with_prefix("linkrepro-").context("cannot make a scratch folder")?;
+        let unpacked = archive::unpack(archive, scratch.path())?;
+        let (arguments, changed_to) = arguments(&unpacked);
+        let manifest = unpacked.manifest.as_ref();
+        let folder = manifest.map(|manifest| tidy(&manifest.folder.replace(":", "")));
+        Ok(Self {
+            files: files(&unpacked, &arguments),
+            ending: manifest.and_then(|manifest| Some(manifest.outcome.as_ref()?.ending)),
+            folder: folder.or(changed_to),
+            arguments,
+            linker: Linker {
+                kind: unpacked.kind,
+                version: unpacked.version,
+            },
+            damage: unpacked.damage,
+            root: unpacked.root,
+            _scratch: scratch,
+        })
+    }
+
+    pub fn path_of(&self, file: &File) -> PathBuf {
+        let mut path = self.root.clone();
+        path.extend(file.stored.path.split_str("/").map(text::path));
+        path
+    }
+}
+
+/// The arguments, without those that only set the scene for a replay, and mold's working folder.
+fn arguments(unpacked: &Unpacked) -> (Vec<Argument>, Option<BString>) {
+    let link = command::parse_response(unpacked.kind, &unpacked.root);
+    let folder = link.last(Role::ChangeFolder).map(|folder| tidy(folder));
+    let place = |value: &[u8]| {
+        let typed = match &folder {
+            Some(folder) if !value.starts_with(b"/") => tidy(&[folder, &b"/"[..], value].concat()),
+            _ => tidy(value),
+        };
+        let mut path = unpacked.root.clone();
+        path.extend(typed.split_str("/").map(text::path));
+        let real = path.canonicalize().ok();
+        let inside = (real.as_ref()).and_then(|real| real.strip_prefix(&unpacked.root).ok());
+        inside.map_or(typed, |inside| tidy(text::bytes(inside)))
+    };
+    let args = link.args.into_iter();
+    let args = args.filter(|arg| !matches!(arg.role, Role::Chroot | Role::ChangeFolder));
+    let arguments = args.map(|arg| Argument {
+        place: is_read(arg.role).then(|| place(&arg.value)),
+        arg,
+    });
+    (arguments.collect(), folder)
+}
+
+fn is_read(role: Role) -> bool {
+    use Role::*;
+    let script = matches!(role, Script | DefaultScript | MriScript | Def | Overlay);
+    let file = matches!(
+        role,
+        Input | File | SearchedFile | FileIfPresent | DefaultLibrary
+    );
+    let other = matches!(
+        role,
+        SymbolsOrRunPath | SampleProfile | LlvmOptionFile | RemapFile
+    );
+    let folder = matches!(role, LibraryFolder | Sysroot | RunPathLink | Toolchain);
+    script || file || other || folder
+}
+
+/// With single slashes between its parts, none at its start, and no `.`.
+fn tidy(path: &[u8]) -> BString {
+    let parts = path.split(|byte| b"/\\".contains(byte));
+    bstr::join("/", parts.filter(|part| !matches!(*part, b"" | b"."))).into()
+}
+
+/// The inputs as they are now: someone may have edited the archive.
+fn files(unpacked: &Unpacked, arguments: &[Argument]) -> Vec<File> {
+    let mut named = HashMap::new();
+    for (index, argument) in arguments.iter().enumerate().rev() {
+        named.extend((argument.place.as_ref()).map(|place| (place, (index, &argument.arg))));
+    }
+    let file = |found: &Stored, stored: &Stored, name: &Text| {
+        let place = tidy(&found.path);
+        let arg = named.get(&place).map(|&(_, arg)| arg);
+        File {
+            stored: stored.clone(),
+            name: name.clone(),
+            role: arg.map(|arg| arg.role),
+            option: arg.and_then(|arg| match arg.role {
+                Role::Input | Role::DefaultLibrary => None,
+                Role::SampleProfile => Some("profile".into()),
+                _ => Some(arg.option()),
+            }),
+            place,
+        }
+    };
+    let found = unpacked.files.iter();
+    let mut files: Vec<_> = match &unpacked.manifest {
+        None => found
+            .filter(|found| !manifest::describes_the_link(&found.path))
+            .map(|found| file(found, found, &found.path))
+            .collect(),
+        Some(manifest) => {
+            let by_path: HashMap<_, _> = found.map(|found| (&found.path, found)).collect();
+            let inputs = manifest.inputs.iter().filter_map(|input| {
+                let found = *by_path.get(&input.stored.path)?;
+                let original = (input.rewritten_from.as_ref())
+                    .filter(|_| *found == input.stored)
+                    .and_then(|original| by_path.get(&original.path).copied());
+                Some(file(found, original.unwrap_or(found), &input.original))
+            });
+            inputs.collect()
+        }
+    };
+    files.sort_by_cached_key(|file| named.get(&file.place).map_or(usize::MAX, |found| found.0));
+    files
+}

@@ -1,0 +1,188 @@
+//! `verify` and `extract`, and the archives that they open.
+
+mod support;
+
+use support::Scratch;
+
+const OBJECTS: &str = "obj a.o 'int _start(){return 0;}'; obj a.obj 'int start(){return 0;}'";
+
+/// Checks that every command opens `archive`, and that it has `input` with its bytes.
+#[track_caller]
+fn opens(scratch: &Scratch, archive: &str, kind: &str, input: &str) {
+    let summary = scratch
+        .ok(&format!("linkrepro inspect --json {archive}"))
+        .json();
+    assert_eq!(summary["linker"]["kind"], kind, "{archive}");
+    let paths = summary["inputs"].as_array().unwrap().iter();
+    let mut paths = paths.map(|input| input["path"].as_str().unwrap());
+    assert!(paths.all(|path| path.ends_with(".o") || path.ends_with(".obj")));
+    scratch.ok(&format!(
+        r#"linkrepro verify {archive}
+        root=$(linkrepro extract {archive} "$(mktemp -dp .)")
+        test -f "$root/response.txt"; cmp "$root$W/{input}" {input}
+        linkrepro diff {archive} "$root""#
+    ));
+}
+
+#[test]
+fn each_release_of_lld_writes_archives_that_open() {
+    let releases = [14, 16, 19, 22].map(|release| format!("ld.lld-{release}"));
+    let Some(scratch) = Scratch::with(&releases.each_ref().map(String::as_str)) else {
+        return;
+    };
+    scratch.ok(OBJECTS);
+    for elf in releases {
+        let coff = elf.replace("ld.lld", "lld-link");
+        scratch.ok(&format!(
+            "{elf} a.o --reproduce=elf.tar
+            {coff} a.obj /entry:start /subsystem:console /linkrepro:.
+            {elf} -m i386pep a.obj -e start --reproduce=mingw.tar"
+        ));
+        opens(&scratch, "elf.tar", "ld.lld", "a.o");
+        opens(&scratch, "repro.tar", "lld-link", "a.obj");
+        opens(&scratch, "mingw.tar", "lld-link", "a.obj");
+    }
+}
+
+#[test]
+fn the_archives_of_mold_and_clang_open() {
+    let Some(scratch) = Scratch::with(&["clang", "ld.lld", "mold"]) else {
+        return;
+    };
+    scratch.ok(OBJECTS);
+    scratch.ok("mold a.o -o app --repro
+        put empty.c ''
+        clang -fuse-ld=lld -nostdlib a.o empty.c -gen-reproducer -fcrash-diagnostics-dir=crash || true");
+    opens(&scratch, "app.repro.tar", "mold", "a.o");
+    opens(&scratch, "crash/linker-crash-*.tar", "ld.lld", "a.o");
+}
+
+#[test]
+fn a_link_that_we_cannot_replay_is_named() {
+    let Some(scratch) = Scratch::with(&["clang", "wasm-ld", "ld64.lld"]) else {
+        return;
+    };
+    scratch.ok(
+        "obj w.o 'void _start(){}' --target=wasm32; wasm-ld -m wasm32 w.o -o w --reproduce=w.tar
+        obj m.o 'int main(){}' --target=x86_64-apple-macos11
+        ld64.lld -arch x86_64 -platform_version macos 11 11 m.o --reproduce m.tar",
+    );
+    scratch
+        .exits(2, "linkrepro inspect w.tar")
+        .says("WebAssembly");
+    scratch.exits(2, "linkrepro inspect m.tar").says("Mach-O");
+}
+
+#[test]
+fn archives_that_were_packed_again_by_hand_open() {
+    let Some(scratch) = Scratch::with(&["clang", "ld.lld", "tar", "gzip", "zstd"]) else {
+        return;
+    };
+    scratch.ok(OBJECTS);
+    scratch.ok("ld.lld a.o --reproduce=r.tar; mkdir -p up/deep; tar xf r.tar -C up/deep");
+    for pack in [
+        "cp r.tar again",
+        "gzip <r.tar >again",
+        "(gzip <r.tar; head -c 700 /dev/zero) >again",
+        "zstd -q <r.tar >again",
+        "tar cf again up",
+        "tar cf again -C up/deep ./r",
+        "tar czf again -C up/deep/r .",
+        "tar cf again --format=posix --pax-option=comment=hello -V label -C up/deep r r",
+        "tar cf again --format=v7 -C up/deep r",
+        "touch up/deep/{._r,r/._response.txt,r/.DS_Store}; tar cf again -C up/deep .",
+    ] {
+        scratch.ok(pack);
+        opens(&scratch, "again", "ld.lld", "a.o");
+    }
+    opens(&scratch, "up", "ld.lld", "a.o");
+    scratch.ok("gzip <r.tar | linkrepro verify /dev/stdin");
+}
+
+#[test]
+fn sparse_files_and_hard_links_unpack_as_tar_would() {
+    let Some(scratch) = Scratch::with(&["tar", "gzip"]) else {
+        return;
+    };
+    scratch.ok(
+        "put r/response.txt '-o app' holes; ln r/response.txt r/backup
+        for n in $(seq 40); do echo $n | dd of=r/holes bs=64k seek=$n status=none; done
+        truncate -s 9M r/holes; ln r/holes r/same; ln -s absent/../holes r/link",
+    );
+    for format in [
+        "gnu",
+        "posix --sparse-version=0.0",
+        "posix --sparse-version=0.1",
+        "posix",
+    ] {
+        scratch.ok(&format!(
+            "tar cSf s.tar --sort=name --format={format} r; test $(wc -c <s.tar) -lt 1000000
+            gzip -kf s.tar
+            for archive in s.tar s.tar.gz; do
+              rm -rf out; linkrepro extract $archive out; diff -r --no-dereference r out/r
+            done"
+        ));
+    }
+}
+
+#[test]
+fn extract_replaces_nothing_and_leaves_nothing_when_it_fails() {
+    let Some(scratch) = Scratch::with(&["tar", "gzip"]) else {
+        return;
+    };
+    scratch.ok("put r/response.txt big; head -c 300000 /dev/urandom >r/big
+        tar cf r.tar r; gzip -k r.tar; mkdir empty; put taken/r/mine mine");
+    for archive in ["r.tar", "r.tar.gz", "r"] {
+        let taken = scratch.exits(2, &format!("linkrepro extract {archive} taken"));
+        taken.says("taken/r already exists");
+        let limited = format!("ulimit -f 100; linkrepro extract {archive} empty");
+        scratch.exits(2, &limited).says("File too large");
+    }
+    for archive in ["r.tar", "r.tar.gz"] {
+        let cut = format!("head -c 200000 {archive} >cut; linkrepro extract cut empty");
+        scratch.exits(2, &cut).says("`r/big`").says("truncated");
+    }
+    scratch
+        .exits(2, "linkrepro extract r r/inner")
+        .says("inside it");
+    let left = scratch.ok("find empty taken r | sort | xargs");
+    assert_eq!(
+        left.stdout,
+        "empty r r/big r/response.txt taken taken/r taken/r/mine\n"
+    );
+}
+
+#[test]
+fn verify_tells_a_bad_archive_from_one_that_it_cannot_read() {
+    let Some(scratch) = Scratch::with(&["tar"]) else {
+        return;
+    };
+    scratch.ok("put r/response.txt a.o; put text hello; put other/a.o; tar cf other.tar other");
+    scratch
+        .exits(2, "linkrepro verify absent.tar")
+        .says("absent.tar");
+    scratch
+        .exits(1, "linkrepro verify text")
+        .says("not a tar archive");
+    for archive in ["other", "other.tar"] {
+        scratch
+            .exits(1, &format!("linkrepro verify {archive}"))
+            .says("no response.txt");
+    }
+    scratch
+        .exits(1, "mkfifo r/pipe; linkrepro verify r")
+        .says("`pipe`");
+    scratch
+        .exits(1, "rm r/pipe; ln -s ../text r/out; linkrepro verify r")
+        .says("`out`");
+    let report = scratch
+        .exits(1, "tar cf r.tar r; linkrepro verify --json r.tar")
+        .json();
+    assert_eq!(report["valid"], false);
+    assert!(
+        report["problems"][0]
+            .as_str()
+            .unwrap()
+            .contains("`r/out` is a symlink")
+    );
+}

@@ -1,0 +1,128 @@
+//! `linkrepro diff`.
+
+mod support;
+
+use serde_json::json;
+use support::Scratch;
+
+/// `project DIR` makes a link's inputs in a folder, and goes there.
+const PROJECT: &str = r#"
+project() {
+  mkdir -p "$W/$1"; cd "$W/$1"
+  obj a.o 'int f(), g(); int _start(){return f() + g();}'
+  obj x/util.o 'int x;'; obj y/util.o 'int y;'
+  obj f.o 'int f(){return 1;}'; obj g.o 'int g(){return 2;}'
+  mkdir -p lib; llvm-ar rcs lib/libfg.a f.o g.o
+}"#;
+
+fn scratch() -> Option<Scratch> {
+    Scratch::with(&["clang", "ld.lld", "lld-link", "llvm-ar"])
+}
+
+#[test]
+fn folders_and_temporary_names_are_no_difference() {
+    let Some(scratch) = Scratch::with(&["clang", "ld.lld", "mold", "llvm-ar"]) else {
+        return;
+    };
+    scratch.ok(&format!(
+        r#"{PROJECT}
+        for place in one:a-0a1b2c.o deeper/two:a-ffeedd.o; do
+          project ${{place%:*}}; mv a.o ${{place#*:}}
+          put inputs.ld "INPUT($PWD/x/util.o)"; llvm-ar rcsT thin.a "$PWD/y/util.o"
+          args=(${{place#*:}} inputs.ld thin.a -L "$PWD/lib" -Labsent -lfg -o app)
+          ld.lld "${{args[@]}}" --reproduce=lld.tar; mold "${{args[@]}}" --repro
+        done"#
+    ));
+    for archive in ["lld.tar", "app.repro.tar"] {
+        let ran = scratch.ok(&format!(
+            "linkrepro diff one/{archive} deeper/two/{archive}"
+        ));
+        ran.says("The links are equal");
+    }
+}
+
+#[test]
+fn linkers_options_inputs_and_members_are_shown() {
+    let Some(scratch) = Scratch::with(&["clang", "ld.lld", "ld.lld-16", "llvm-ar"]) else {
+        return;
+    };
+    scratch.ok(&format!(
+        "{PROJECT}
+        project good; obj old.o 'int old;'
+        ld.lld-16 a.o x/util.o y/util.o old.o -Llib -lfg -O1 --reproduce=../good.tar
+        project bad; obj y/util.o 'int z[9] = {{1}};'; obj g.o 'int g(){{return 3;}}'
+        obj h.o 'int h;'; llvm-ar rcs lib/libfg.a g.o h.o
+        ld.lld x/util.o y/util.o a.o -Llib -lfg -O2 --reproduce=../bad.tar"
+    ));
+    let found = scratch
+        .exits(1, "linkrepro diff --json good.tar bad.tar")
+        .json();
+    let path = |rest: &str| format!("{}/{rest}", &scratch.root.to_str().unwrap()[1..]);
+    assert!(
+        found["linker"][0]["version"]
+            .as_str()
+            .unwrap()
+            .contains("LLD 16")
+    );
+    assert_eq!(
+        found["options"],
+        json!({ "removed": ["-O 1"], "added": ["-O 2"], "changed": [], "moved": [path("good/a.o")] })
+    );
+    assert_eq!(found["inputs"]["removed"], json!([path("good/old.o")]));
+    let changed = &found["inputs"]["changed"];
+    assert_eq!(
+        changed[0]["names"],
+        json!([path("good/y/util.o"), path("bad/y/util.o")])
+    );
+    assert_eq!(changed[1]["members"]["added"], json!(["h.o"]));
+    assert_eq!(found["same_inputs"], 2);
+    let text = scratch.exits(1, "linkrepro diff good.tar bad.tar");
+    text.says("~ member g.o")
+        .says("+ member h.o")
+        .never_says("f.o")
+        .never_says("x/util.o");
+    scratch
+        .exits(2, "linkrepro diff good.tar absent.tar")
+        .says("absent.tar");
+}
+
+#[test]
+fn coff_links_are_compared() {
+    let Some(scratch) = scratch() else { return };
+    scratch.ok("for place in one two three; do
+          obj $place/a.obj 'int start(){return 0;}' -mno-incremental-linker-compatible
+          extra=; [ $place != three ] || extra=/opt:noref
+          (cd $place; lld-link a.obj /entry:start /subsystem:console /libpath:. $extra /linkrepro:.)
+        done");
+    scratch.ok("linkrepro diff one/repro.tar two/repro.tar");
+    let ran = scratch.exits(1, "linkrepro diff one/repro.tar three/repro.tar");
+    assert_eq!(ran.stdout, "Options\n  + /opt:noref\n");
+}
+
+#[test]
+fn profiles_are_compared_by_function_in_any_format() {
+    let Some(scratch) = scratch() else { return };
+    scratch.ok("obj a.o 'int _start(){return 0;}' -flto
+        put good.prof same:9:1 ' 1: 9' hot:50:1 ' 1: 50' shifted:7:1 ' 1: 7' gone:3:1 ' 1: 3'
+        put bad.txt same:9:1 ' 1: 9' hot:5:1 ' 1: 5' shifted:7:1 ' 2: 7' new:4:1 ' 1: 4'
+        linkrepro profile convert bad.txt -o bad.prof --format extbinary; put junk.prof junk
+        for name in good bad junk; do
+          ld.lld a.o --lto-sample-profile=$name.prof --reproduce=$name.tar || true
+        done");
+    let found = scratch
+        .exits(1, "linkrepro diff --json good.tar bad.tar")
+        .json();
+    assert_eq!(
+        found["inputs"]["changed"][0]["functions"],
+        json!({ "removed": ["gone"], "added": ["new"], "moved": [], "changed": [
+            { "name": "hot", "samples": [50, 5] },
+            { "name": "shifted", "samples": [7, 7] },
+        ]})
+    );
+    let text = scratch.exits(1, "linkrepro diff good.tar bad.tar");
+    text.says("~ function hot (50 -> 5 samples)")
+        .never_says("Options");
+    scratch
+        .exits(1, "linkrepro diff good.tar junk.tar")
+        .says("cannot compare the functions");
+}
