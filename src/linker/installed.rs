@@ -37,7 +37,7 @@ impl Installed {
                 Text::of(name)
             )
         })?;
-        Ok(Self::probe(program, kind, env))
+        Ok(Self::probe(program.components().collect(), kind, env))
     }
 
     /// A linker for a link of `kind`: that with this `version`, else the same release, else the
@@ -92,9 +92,10 @@ impl Installed {
             Program::Linker(kind) => Some(kind),
             _ => None,
         };
+        let args = version_args(by_name.unwrap_or(Kind::Lld));
+        let asking = |flavor: &[OsString]| question(program.clone().into(), flavor, env, &args);
         let ask = |flavor: &[OsString]| {
-            let args = version_args(by_name.unwrap_or(Kind::Lld));
-            let mut job = question(program.clone().into(), flavor, env, &args);
+            let mut job = asking(flavor);
             job.env
                 .extend(own_files::TRACING.map(|(name, value)| (name.into(), value.into())));
             job.run().map(|finished| finished.log).unwrap_or_default()
@@ -116,7 +117,7 @@ impl Installed {
         let version = version_line(&answer);
         let kind = version.as_ref().and_then(|line| Kind::from_version(line));
         Self {
-            own_files: own_files::of_program(&program, &answer, env),
+            own_files: own_files::of_program(&asking(&flavor), &answer),
             kind,
             program,
             flavor,

@@ -9,7 +9,8 @@ use bstr::{BString, ByteSlice};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
 
-use super::job::{Environment, which};
+use super::host;
+use super::job::{Environment, Job, which};
 use super::query::question;
 use crate::text::{self, bytes};
 
@@ -31,8 +32,9 @@ const LANGUAGES: &[&str] = &["python", "perl", "ruby"];
 /// Enough for a script, or for the headers of a program.
 const START: u64 = 64 << 10;
 
-/// `trace` is what the program printed in one run under [`TRACING`].
-pub fn of_program(program: &Path, trace: &[u8], env: &Environment) -> Vec<PathBuf> {
+/// `job` asks the program for its version, and `trace` is what that printed under [`TRACING`].
+pub fn of_program(job: &Job, trace: &[u8]) -> Vec<PathBuf> {
+    let (program, env) = (Path::new(&job.program), &job.env);
     let mut files = Files {
         found: BTreeSet::new(),
         env,
@@ -48,6 +50,13 @@ pub fn of_program(program: &Path, trace: &[u8], env: &Environment) -> Vec<PathBu
     // rustc's stand-ins in `gcc-ld` run this.
     if let Some(folder) = program.parent().filter(|folder| folder.ends_with("gcc-ld")) {
         files.add(&folder.with_file_name("rust-lld"));
+    }
+    // The loader does not see scripts that run or read other scripts.
+    if start_of(program).starts_with(b"#!") {
+        for file in host::files_used(job) {
+            files.found.extend(support_folders(&file));
+            files.found.insert(file);
+        }
     }
     files.found.extend(SYSTEM.iter().map(PathBuf::from));
     files.found.into_iter().collect()

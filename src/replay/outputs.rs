@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
 use crate::archive::manifest::PRIVATE;
 use crate::command::{Link, Role};
@@ -18,21 +18,22 @@ const STREAMS: &[&str] = &[
     "NUL",
 ];
 
+/// Takes mold's `-C` out of a link, and returns the folder below the root to start in. Some
+/// versions look at their inputs before they change folder.
+pub fn take_start(link: &mut Link) -> Result<PathBuf> {
+    let changes = link.values(Role::ChangeFolder);
+    let cwd = resolve(&changes.fold(link.cwd.clone(), |cwd, next| cwd.join(text::path(next))));
+    let Ok(start) = cwd.strip_prefix(&link.cwd) else {
+        bail!("it works in {}, outside its own folder", Text::of(&cwd));
+    };
+    link.args.retain(|arg| arg.role != Role::ChangeFolder);
+    Ok(start.into())
+}
+
 /// Renames each output that would land outside, and returns the folders to create below the root.
 /// A linker's own archive lacks the outputs' folders. Ours has those that the original link had.
-pub fn bring_inside(
-    link: &mut Link,
-    foreign: bool,
-    notes: &mut Vec<String>,
-) -> Result<Vec<PathBuf>> {
-    let root = link.cwd.clone();
-    let changes = link.values(Role::ChangeFolder);
-    let cwd = changes.fold(root.clone(), |cwd, next| cwd.join(text::path(next)));
-    ensure!(
-        is_inside(&root, &cwd),
-        "it works in {}, outside its own folder",
-        Text::of(&cwd)
-    );
+pub fn bring_inside(link: &mut Link, start: &Path, foreign: bool, notes: &mut Vec<String>) -> Vec<PathBuf> {
+    let (root, cwd) = (link.cwd.clone(), link.cwd.join(start));
     let mut folders = vec![cwd.clone()];
     for arg in &mut link.args {
         let is_folder = match arg.role {
@@ -67,7 +68,7 @@ pub fn bring_inside(
         }
     }
     let below_root = |folder: &PathBuf| Some(resolve(folder).strip_prefix(&root).ok()?.to_owned());
-    Ok(folders.iter().filter_map(below_root).collect())
+    folders.iter().filter_map(below_root).collect()
 }
 
 /// Whether `path`, which need not exist, leads to a place below the real path `root`.

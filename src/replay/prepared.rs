@@ -38,6 +38,8 @@ pub struct Prepared {
     /// What we changed, for people.
     pub notes: Vec<String>,
     changed: bool,
+    /// Where the linker starts, below the root. Empty but in mold's own archives.
+    pub start: PathBuf,
     /// Folders to create, below the root.
     folders: Vec<PathBuf>,
     extra: Vec<OsString>,
@@ -53,14 +55,14 @@ impl Prepared {
         let mut env = clean_environment(kind);
         let mut notes = Vec::new();
         let refused = || format!("will not replay {}", Text::of(&opened.archive));
+        let typed = link.args.clone();
+        let start = outputs::take_start(&mut link).with_context(refused)?;
         if !options.trust {
             trust::check(&link, &linker).with_context(refused)?;
         }
-        let typed = link.args.clone();
         plugin::substitute(opened, &mut link, &mut linker, &mut env, options.trust)
             .with_context(refused)?;
-        let folders = outputs::bring_inside(&mut link, opened.manifest.is_none(), &mut notes)
-            .with_context(refused)?;
+        let folders = outputs::bring_inside(&mut link, &start, opened.manifest.is_none(), &mut notes);
         link.args
             .retain(|arg| !matches!(arg.role, Role::Reproduce | Role::ReproduceFolder));
         let recorded_hang = match opened.recorded().map(|outcome| outcome.ending) {
@@ -74,6 +76,7 @@ impl Prepared {
             args: link.args,
             timeout: options.timeout.or(recorded_hang),
             notes,
+            start,
             folders,
             extra: options.extra.clone(),
             env,
@@ -104,7 +107,8 @@ impl Prepared {
             let text = command::write_response(self.kind, args);
             let written = fs::File::create_new(&path).and_then(|mut file| file.write_all(&text));
             written.with_context(|| cannot_write(&path))?;
-            response = format!("@{PRIVATE}/{CHANGED_RESPONSE}");
+            let up = "../".repeat(self.start.components().count());
+response = format!("@{up}{PRIVATE}/{CHANGED_RESPONSE}");
         }
         let mut env = self.env.clone();
         let names: &[&str] = if cfg!(windows) {
@@ -121,7 +125,7 @@ impl Prepared {
             program: self.linker.program.clone().into(),
             arg0: None,
             args: [&self.linker.flavor[..], &[response.into()], &self.extra].concat(),
-            cwd: root.into(),
+            cwd: root.iter().chain(&self.start).collect(),
             env,
             timeout: self.timeout,
             streams: Streams::Quiet,

@@ -45,7 +45,9 @@ pub struct Trial {
     pub verdict: Verdict,
     pub version: Option<Text>,
     pub same_version: bool,
-    /// To be run in the archive's folder, the program first.
+    /// Where the command runs, below the archive's folder.
+    pub start: Text,
+    /// The program first.
     pub command: Vec<Text>,
     pub notes: Vec<String>,
     /// How the output changed from run to run.
@@ -133,6 +135,7 @@ impl Trial {
             verdict,
             version: link.linker.version.clone(),
             same_version,
+            start: Text::of(&link.start),
             command,
             notes: link.notes.clone(),
             unsteady,

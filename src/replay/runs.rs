@@ -35,7 +35,7 @@ pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result
             let job = link.job(&opened.root)?;
             let (finished, found) = match reads.take() {
                 Some(known) => (super::run(&job), known),
-                None => run_and_discover(&job, link.kind),
+                None => run_and_discover(&job, link.kind, &opened.root),
             };
             let judge = Judge {
                 opened,
@@ -62,10 +62,10 @@ pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result
 struct Reads {
     outside: Vec<Text>,
     missing: Vec<BString>,
-    output: BString,
+    output: PathBuf,
 }
 
-fn run_and_discover(job: &Job, kind: Kind) -> (Result<Finished>, Reads) {
+fn run_and_discover(job: &Job, kind: Kind, root: &Path) -> (Result<Finished>, Reads) {
     let discover = || {
         let invocation = Invocation {
             program: job.program.clone(),
@@ -74,7 +74,7 @@ fn run_and_discover(job: &Job, kind: Kind) -> (Result<Finished>, Reads) {
             env: job.env.clone(),
         };
         let link = command::parse(kind, &invocation);
-        let output = link.last(command::Role::Output).unwrap_or_default().into();
+        let output = root.join(text::path(link.last(command::Role::Output).unwrap_or_default()));
         Reads {
             outside: Vec::new(),
             missing: Vec::new(),
@@ -163,10 +163,8 @@ impl Judge<'_> {
             .as_ref()
             .and_then(|manifest| manifest.output.as_deref());
         // An added argument may name another output.
-        let name = recorded
-            .filter(|_| self.options.extra.is_empty())
-            .unwrap_or(&reads.output);
-        let path = self.opened.root.join(text::path(name));
+        let recorded = recorded.filter(|_| self.options.extra.is_empty());
+let path = recorded.map_or(reads.output.clone(), |name| self.opened.root.join(text::path(name)));
         is_inside(&self.opened.root, &path).then(|| Fingerprint::of(&path))?
     }
 

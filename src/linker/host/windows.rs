@@ -1,5 +1,6 @@
 //! Starting a program on Windows, and waiting for it.
 
+use std::collections::BTreeSet;
 use std::io::{self, PipeReader, Read, Write};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::PathBuf;
@@ -68,6 +69,11 @@ pub fn executable(path: PathBuf) -> Option<PathBuf> {
     names
         .chain([".cmd", ".bat"].map(with))
         .find(|name| name.is_file())
+}
+
+/// Nothing is confined here, so nothing needs to know.
+pub fn files_used(_: &Job) -> BTreeSet<PathBuf> {
+    BTreeSet::new()
 }
 
 pub fn confinement_gap() -> Option<&'static str> {

@@ -1,5 +1,8 @@
 //! What only Linux offers, Landlock above all.
 
+#[path = "trace.rs"]
+mod trace;
+
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -9,6 +12,8 @@ use bstr::ByteSlice;
 use landlock::{ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use landlock::{RulesetError, Scope, path_beneath_rules};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Resource, Rlimit, Signal};
+
+pub use trace::files_used;
 
 use crate::linker::Confinement;
 

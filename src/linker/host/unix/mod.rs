@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-pub use kernel::confinement_gap;
+pub use kernel::{confinement_gap, files_used};
 pub use signals::{catch_interrupts, die_by, interrupted};
 
 use crate::linker::log::Log;

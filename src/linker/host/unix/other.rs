@@ -1,12 +1,14 @@
 //! The twin of `linux.rs` for other Unix systems, which do without.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::Command;
 
 use rustix::process::{Pid, Resource, Rlimit, setrlimit};
 
-use crate::linker::Confinement;
+use crate::linker::{Confinement, Job};
 
 pub fn exit_notice(_: Pid) -> Option<OwnedFd> {
     None
@@ -26,6 +28,11 @@ pub fn forbid_core() {
 
 pub fn processes() -> Vec<(i32, i32)> {
     Vec::new()
+}
+
+/// Nothing is confined here, so nothing needs to know.
+pub fn files_used(_: &Job) -> BTreeSet<PathBuf> {
+    BTreeSet::new()
 }
 
 pub fn confinement_gap() -> Option<&'static str> {
