@@ -4,7 +4,15 @@ mod support;
 
 use support::Scratch;
 
-const ELF: [&str; 7] = ["ld.lld-14", "ld.lld-16", "ld.lld-19", "ld.lld-22", "ld.bfd", "ld.gold", "mold"];
+const ELF: [&str; 7] = [
+    "ld.lld-14",
+    "ld.lld-16",
+    "ld.lld-19",
+    "ld.lld-22",
+    "ld.bfd",
+    "ld.gold",
+    "mold",
+];
 
 /// `p/a.o` calls `f`, which `p/lib/b.o` defines. Likewise for Windows.
 fn project(programs: &[&str]) -> Option<Scratch> {
@@ -50,13 +58,19 @@ fn each_linker_gives_the_same_errors_with_paths_mapped_back() {
 
 #[test]
 fn coff_links_replay_with_each_name_of_lld() {
-    let Some(w) = project(&["lld-link", "lld", "lld-link-14"]) else { return };
-    w.ok("cd p; L='lld-link /entry:_start /subsystem:console /debug a.obj'
+    let Some(w) = project(&["lld-link", "lld", "lld-link-14"]) else {
+        return;
+    };
+    w.ok(
+        "cd p; L='lld-link /entry:_start /subsystem:console /debug a.obj'
           linkrepro capture -o ../good.tar -- $L $W/p/lib/b.obj
-          ! linkrepro capture -o ../bad.tar -- $L lib/b.obj lib/../a.obj /include:nothing");
+          ! linkrepro capture -o ../bad.tar -- $L lib/b.obj lib/../a.obj /include:nothing",
+    );
     w.ok("rm -r p; for l in lld-link lld ld.lld; do linkrepro replay good.tar --linker $l; done");
-    w.ok("linkrepro replay bad.tar --linker lld-link-14").says("the versions differ");
-    w.ok("linkrepro replay bad.tar").says("with the same errors");
+    w.ok("linkrepro replay bad.tar --linker lld-link-14")
+        .says("the versions differ");
+    w.ok("linkrepro replay bad.tar")
+        .says("with the same errors");
 }
 
 #[test]
@@ -71,7 +85,8 @@ fn a_real_difference_names_the_sections_or_the_messages() {
         .says("only the replay said: undefined symbol: __wrap_f");
     w.exits(1, "linkrepro replay bad.tar -- --defsym=f=0")
         .says("the original link failed with exit status 1, but the replay succeeded");
-    w.ok("linkrepro replay bad.tar -- -e nowhere -z unheard-of").says("warning");
+    w.ok("linkrepro replay bad.tar -- -e nowhere -z unheard-of")
+        .says("warning");
     let report = w.exits(1, "linkrepro replay good.tar --json -- -s").json();
     assert_eq!(report["verdict"], "not-reproduced");
     assert_eq!(report["linkers"][0]["runs"][0]["code"], 0);
@@ -80,10 +95,16 @@ fn a_real_difference_names_the_sections_or_the_messages() {
 #[test]
 fn a_path_in_the_output_excuses_only_what_it_can_change() {
     let Some(w) = project(&[]) else { return };
-    w.ok("ld.lld -shared p/lib/b.o -o p/b.so; linkrepro capture -o r.tar -- ld.lld p/a.o $W/p/b.so");
-    w.ok("linkrepro replay r.tar").says("reproduced, apart from paths").says("could not compare").says(".dynstr");
+    w.ok(
+        "ld.lld -shared p/lib/b.o -o p/b.so; linkrepro capture -o r.tar -- ld.lld p/a.o $W/p/b.so",
+    );
+    w.ok("linkrepro replay r.tar")
+        .says("reproduced, apart from paths")
+        .says("could not compare")
+        .says(".dynstr");
     w.exits(1, "linkrepro replay r.tar -- -s").says(".symtab");
-    w.exits(1, "linkrepro replay r.tar -- -z retpolineplt").says(".plt has");
+    w.exits(1, "linkrepro replay r.tar -- -z retpolineplt")
+        .says(".plt has");
 }
 
 #[test]
@@ -93,43 +114,72 @@ fn a_crash_needs_the_same_signal_and_a_hang_a_hang() {
             fake segv 'kill -SEGV $$'; fake abrt 'kill -ABRT $$'; fake hang 'sleep 600'
             ! linkrepro capture -o crash.tar -- segv/ld.lld p/a.o
             ! linkrepro capture -o hang.tar --timeout 0.5 -- hang/ld.lld p/a.o"#);
-    w.ok("linkrepro replay crash.tar --linker segv/ld.lld").says("SIGSEGV");
-    w.exits(1, "linkrepro replay crash.tar --linker abrt/ld.lld").says("SIGABRT");
-    w.ok("linkrepro replay hang.tar --linker hang/ld.lld").says("reproduced: the link hung for 0.5 s");
+    w.ok("linkrepro replay crash.tar --linker segv/ld.lld")
+        .says("SIGSEGV");
+    w.exits(1, "linkrepro replay crash.tar --linker abrt/ld.lld")
+        .says("SIGABRT");
+    w.ok("linkrepro replay hang.tar --linker hang/ld.lld")
+        .says("reproduced: the link hung for 0.5 s");
     w.exits(1, "linkrepro replay hang.tar --linker ld.lld --timeout 60");
-    w.exits(1, "linkrepro replay crash.tar --linker hang/ld.lld --timeout 0.1").says("hung for 0.1 s");
+    w.exits(
+        1,
+        "linkrepro replay crash.tar --linker hang/ld.lld --timeout 0.1",
+    )
+    .says("hung for 0.1 s");
 }
 
 #[test]
 fn the_archive_never_chooses_the_program() {
-    let Some(w) = project(&["ld.lld-16"]) else { return };
-    w.ok(r#"put own/ld.lld '#!/bin/sh' 'touch $W/ran; exec ld.lld-16 "$@"'; chmod +x own/ld.lld
-            linkrepro capture -o r.tar -- $W/own/ld.lld p/a.o p/lib/b.o; rm ran"#);
+    let Some(w) = project(&["ld.lld-16"]) else {
+        return;
+    };
+    w.ok(
+        r#"put own/ld.lld '#!/bin/sh' 'touch $W/ran; exec ld.lld-16 "$@"'; chmod +x own/ld.lld
+            linkrepro capture -o r.tar -- $W/own/ld.lld p/a.o p/lib/b.o; rm ran"#,
+    );
     let report = w.ok("linkrepro replay r.tar --json --trust").json();
-    assert!(report["linkers"][0]["version"].as_str().unwrap().contains("LLD 16."));
-    assert!(!report["linkers"][0]["command"][0].as_str().unwrap().contains("/own/"));
-    w.exits(2, "linkrepro replay r.tar --linker nothing").says("nothing is not a program");
+    assert!(
+        report["linkers"][0]["version"]
+            .as_str()
+            .unwrap()
+            .contains("LLD 16.")
+    );
+    assert!(
+        !report["linkers"][0]["command"][0]
+            .as_str()
+            .unwrap()
+            .contains("/own/")
+    );
+    w.exits(2, "linkrepro replay r.tar --linker nothing")
+        .says("nothing is not a program");
 }
 
 #[test]
 fn an_absent_linker_says_what_to_install() {
     let Some(w) = project(&["mold"]) else { return };
     w.ok("linkrepro capture -o r.tar -- mold p/a.o p/lib/b.o");
-    w.exits(2, "L=$(command -v linkrepro); PATH=$W $L replay r.tar").says("install mold");
+    w.exits(2, "L=$(command -v linkrepro); PATH=$W $L replay r.tar")
+        .says("install mold");
 }
 
 #[test]
 fn rusts_lld_is_found_and_runs_confined() {
     let Some(w) = project(&["rustc"]) else { return };
     let bin = "B=$(rustc --print target-libdir)/../bin";
-    w.ok(&format!("{bin}; linkrepro capture -o r.tar -- $B/rust-lld -flavor gnu p/a.o p/lib/b.o"));
+    w.ok(&format!(
+        "{bin}; linkrepro capture -o r.tar -- $B/rust-lld -flavor gnu p/a.o p/lib/b.o"
+    ));
     w.ok("linkrepro replay r.tar").never_says("versions differ");
-    w.ok(&format!("{bin}; linkrepro replay r.tar --linker $B/rust-lld --linker $B/gcc-ld/ld.lld"));
+    w.ok(&format!(
+        "{bin}; linkrepro replay r.tar --linker $B/rust-lld --linker $B/gcc-ld/ld.lld"
+    ));
 }
 
 #[test]
 fn the_receivers_environment_does_not_reach_the_link() {
-    let Some(w) = project(&["lld-link", "ld.bfd"]) else { return };
+    let Some(w) = project(&["lld-link", "ld.bfd"]) else {
+        return;
+    };
     w.ok("linkrepro capture -o coff.tar -- lld-link /entry:_start /subsystem:console p/a.obj p/lib/b.obj
           linkrepro capture -o elf.tar -- ld.bfd -shared p/a.o
           export LINK=/include:x _LINK_=/include:y LD_RUN_PATH=/x LDEMULATION=none LLD_REPRODUCE=$W/x.tar
@@ -141,7 +191,9 @@ fn a_damaged_archive_cannot_be_judged_and_a_folder_is_never_changed() {
     let Some(w) = project(&[]) else { return };
     w.ok("linkrepro capture -o r.tar -- ld.lld p/a.o p/lib/b.o; tar xf r.tar
           find r -printf '%p %T@\\n' >before; linkrepro replay r; find r -printf '%p %T@\\n' | cmp - before");
-    w.exits(2, "echo >>r$W/p/a.o; linkrepro replay r --keep kept").says("damaged").says("a.o");
+    w.exits(2, "echo >>r$W/p/a.o; linkrepro replay r --keep kept")
+        .says("damaged")
+        .says("a.o");
     assert!(!w.path("kept/r").exists());
 }
 
@@ -166,7 +218,9 @@ fn the_scratch_folder_goes_on_every_path_out() {
 #[test]
 fn llvms_plugin_is_the_receivers_own_and_needs_no_trust() {
     let plugin = "/usr/lib/llvm-22/lib/LLVMgold.so";
-    let Some(w) = project(&["ld.bfd", "ld.gold", "mold", plugin]) else { return };
+    let Some(w) = project(&["ld.bfd", "ld.gold", "mold", plugin]) else {
+        return;
+    };
     w.ok("obj lto.o 'void f(void) {}' -flto");
     for linker in ["ld.bfd", "ld.gold", "mold"] {
         w.ok(&format!(
@@ -178,11 +232,14 @@ fn llvms_plugin_is_the_receivers_own_and_needs_no_trust() {
 
 #[test]
 fn gccs_plugin_needs_trust() {
-    let Some(w) = Scratch::with(&["gcc", "ld.bfd"]) else { return };
+    let Some(w) = Scratch::with(&["gcc", "ld.bfd"]) else {
+        return;
+    };
     w.ok("put m.c 'int main(void) { return 0; }'; gcc -flto -c m.c
           linkrepro capture -o r.tar -- gcc -flto m.o -o app; rm m.*");
     w.exits(2, "linkrepro replay r.tar").says("--trust");
-    w.ok("linkrepro replay r.tar --trust").says("with the same output");
+    w.ok("linkrepro replay r.tar --trust")
+        .says("with the same output");
     w.exits(2, "L=$(command -v linkrepro); B=$(command -v ld.bfd); PATH=$W $L replay r.tar --trust --linker $B")
         .says("install the version of gcc");
 }

@@ -14,24 +14,38 @@ fn objects(programs: &[&str]) -> Option<Scratch> {
 
 #[test]
 fn a_table_shows_which_version_brought_a_failure() {
-    let Some(w) = objects(&["ld.lld-14", "ld.lld-16", "ld.lld-19", "ld.lld-22"]) else { return };
+    let Some(w) = objects(&["ld.lld-14", "ld.lld-16", "ld.lld-19", "ld.lld-22"]) else {
+        return;
+    };
     // From 17 on, a version script may not name a symbol that is not there.
     w.exits(1, "put v.map 'V { gone; };'; linkrepro capture -o r.tar -- ld.lld-22 -shared b.o -soname b --version-script v.map");
     let table = w.exits(1, &format!("linkrepro replay r.tar {ALL}")).stdout;
     for (version, reproduced) in [(14, false), (16, false), (19, true), (22, true)] {
-        let row = table.lines().find(|row| row.contains(&format!("ld.lld-{version} ")));
+        let row = table
+            .lines()
+            .find(|row| row.contains(&format!("ld.lld-{version} ")));
         let row = row.unwrap_or_else(|| panic!("{table}"));
-        assert!(row.contains(&format!("LLD {version}.")) && row.contains("reproduced"), "{table}");
+        assert!(
+            row.contains(&format!("LLD {version}.")) && row.contains("reproduced"),
+            "{table}"
+        );
         assert_eq!(!row.contains("not reproduced"), reproduced, "{table}");
     }
-    w.ok(&format!("! linkrepro capture -o r.tar -- ld.lld a.o; linkrepro replay r.tar {ALL}"));
+    w.ok(&format!(
+        "! linkrepro capture -o r.tar -- ld.lld a.o; linkrepro replay r.tar {ALL}"
+    ));
 }
 
 #[test]
 fn other_linkers_reproduce_the_gist_of_an_error() {
-    let Some(w) = objects(&["ld.bfd", "ld.gold", "mold"]) else { return };
+    let Some(w) = objects(&["ld.bfd", "ld.gold", "mold"]) else {
+        return;
+    };
     for inputs in ["a.o", "a.o b.o c.o", "a.o -lgone"] {
-        w.exits(1, &format!("cp b.o c.o; linkrepro capture -o r.tar -- ld.lld {inputs}"));
+        w.exits(
+            1,
+            &format!("cp b.o c.o; linkrepro capture -o r.tar -- ld.lld {inputs}"),
+        );
         w.ok("linkrepro replay r.tar --linker ld.bfd --linker ld.gold --linker mold");
     }
 }
@@ -39,12 +53,17 @@ fn other_linkers_reproduce_the_gist_of_an_error() {
 #[test]
 fn repeats_give_the_rate_of_a_failure() {
     let Some(w) = objects(&[]) else { return };
-    w.ok(r#"put ld.lld '#!/bin/sh' '[ "$1" = --version ] && exec echo LLD 1.0' \
+    w.ok(
+        r#"put ld.lld '#!/bin/sh' '[ "$1" = --version ] && exec echo LLD 1.0' \
               "echo >>$W/runs; [ \$((\$(wc -l <$W/runs) % 4)) != 1 ] || kill -SEGV \$\$"
-            chmod +x ld.lld; ! linkrepro capture -o r.tar -- ./ld.lld a.o"#);
-    w.exits(1, "linkrepro replay r.tar --linker ./ld.lld --repeat 8 --trust")
-        .says("reproduced in 2 of 8 runs (25%)")
-        .says("2 of 8: the link died of signal 11");
+            chmod +x ld.lld; ! linkrepro capture -o r.tar -- ./ld.lld a.o"#,
+    );
+    w.exits(
+        1,
+        "linkrepro replay r.tar --linker ./ld.lld --repeat 8 --trust",
+    )
+    .says("reproduced in 2 of 8 runs (25%)")
+    .says("2 of 8: the link died of signal 11");
     w.exits(2, "linkrepro replay r.tar --repeat 0");
 }
 
@@ -53,10 +72,17 @@ fn repeats_see_an_output_that_changes() {
     let Some(w) = objects(&[]) else { return };
     w.ok(r#"put drifting '#!/bin/sh' 'exec ld.lld "$@" --defsym=pid=$$'; chmod +x drifting
             linkrepro capture -o ours.tar -- ld.lld a.o b.o; ld.lld a.o b.o --reproduce=theirs.tar"#);
-    w.ok("linkrepro replay ours.tar --repeat 3").says("reproduced in 3 of 3 runs").never_says("changes");
+    w.ok("linkrepro replay ours.tar --repeat 3")
+        .says("reproduced in 3 of 3 runs")
+        .never_says("changes");
     let changes = "the output changes between runs: 3 different outputs, in .symtab";
-    w.exits(1, "linkrepro replay ours.tar --repeat 3 --linker ./drifting").says(changes);
-    w.ok("linkrepro replay theirs.tar --repeat 3 --linker ./drifting").says(changes);
+    w.exits(
+        1,
+        "linkrepro replay ours.tar --repeat 3 --linker ./drifting",
+    )
+    .says(changes);
+    w.ok("linkrepro replay theirs.tar --repeat 3 --linker ./drifting")
+        .says(changes);
 }
 
 #[test]
@@ -64,9 +90,12 @@ fn each_run_starts_from_the_archive() {
     let Some(w) = objects(&[]) else { return };
     w.ok("linkrepro capture -o over.tar -- ld.lld -r a.o b.o -o a.o; linkrepro replay over.tar --repeat 3");
     // A linker that writes nothing must not be judged by the last one's output.
-    w.exits(1, "linkrepro capture -o r.tar -- ld.lld a.o; put idle '#!/bin/sh'; chmod +x idle
-                linkrepro replay r.tar --linker ld.lld --linker ./idle")
-        .says("the replay wrote no output");
+    w.exits(
+        1,
+        "linkrepro capture -o r.tar -- ld.lld a.o; put idle '#!/bin/sh'; chmod +x idle
+                linkrepro replay r.tar --linker ld.lld --linker ./idle",
+    )
+    .says("the replay wrote no output");
 }
 
 #[test]
@@ -80,7 +109,8 @@ fn keep_leaves_the_folder_and_a_command_that_runs() {
              sh -c \"$(tail -1 said)\"; find 'my dir' -name app -type f | grep -q ."
         ));
     }
-    w.exits(2, "linkrepro replay app.repro.tar --keep 'my dir'").says("already exists");
+    w.exits(2, "linkrepro replay app.repro.tar --keep 'my dir'")
+        .says("already exists");
     w.ok("test -e 'my dir'/*/response.txt");
 }
 
@@ -88,7 +118,10 @@ fn keep_leaves_the_folder_and_a_command_that_runs() {
 fn the_recipe_for_git_bisect_finds_the_commit() {
     let Some(w) = objects(&["git"]) else { return };
     let manual = include_str!("../docs/replay.md");
-    let recipe = manual.split("```sh\n").find(|block| block.starts_with("#!/bin/sh")).unwrap();
+    let recipe = manual
+        .split("```sh\n")
+        .find(|block| block.starts_with("#!/bin/sh"))
+        .unwrap();
     std::fs::write(w.path("bisect.sh"), recipe.split("```").next().unwrap()).unwrap();
     w.ok(r#"! linkrepro capture -o repro.tar -- ld.lld a.o
             put bin/ninja '#!/bin/sh' 'mkdir -p build/bin; install lld build/bin/lld'; chmod +x bin/ninja bisect.sh

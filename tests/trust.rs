@@ -7,8 +7,10 @@ use support::Scratch;
 /// `r` is lld's own archive of a link that succeeds, unpacked so that a test can edit it.
 fn unpacked(programs: &[&str]) -> Option<Scratch> {
     let w = Scratch::with(&[&["clang", "ld.lld"], programs].concat())?;
-    w.ok("obj a.o 'void f(void); void _start(void) { f(); }'; obj b.o 'void f(void) {}'
-          ld.lld a.o b.o -o app --reproduce=r.tar; tar xf r.tar; sed -i /--chroot/d r/response.txt");
+    w.ok(
+        "obj a.o 'void f(void); void _start(void) { f(); }'; obj b.o 'void f(void) {}'
+          ld.lld a.o b.o -o app --reproduce=r.tar; tar xf r.tar; sed -i /--chroot/d r/response.txt",
+    );
     Some(w)
 }
 
@@ -19,45 +21,61 @@ fn a_linker_reads_only_the_archive_and_writes_only_there() {
             put linker '#!/bin/sh' '[ "$1" = --version ] && exit' 'cat "$2/notes"; echo >"$2/new"; : >"$2/b.o"; echo fine >own; cat own'
             chmod +x linker"#);
     let confined = w.ok("linkrepro replay r --linker ./linker -- $W");
-    confined.says("Permission denied").says("fine").never_says("private");
+    confined
+        .says("Permission denied")
+        .says("fine")
+        .never_says("private");
     assert!(!w.path("new").exists() && !w.read("b.o").is_empty());
-    w.ok("linkrepro replay r --linker ./linker --trust -- $W").says("private");
+    w.ok("linkrepro replay r --linker ./linker --trust -- $W")
+        .says("private");
 }
 
 #[test]
 fn outputs_that_would_land_outside_stay_inside() {
     let Some(w) = unpacked(&[]) else { return };
-    w.ok("printf '%s\\n' \"-o $W/out\" -Map=../../../../../../../$W/map >>r/response.txt
-          linkrepro replay r --trust; test ! -e out -a ! -e map")
-        .says("succeeded");
-    w.ok("put r/s.ld \"OUTPUT($W/out)\"; sed -i '/^-o /d' r/response.txt; echo s.ld >>r/response.txt
-          linkrepro replay r; test ! -e out")
-        .says("Permission denied");
+    w.ok(
+        "printf '%s\\n' \"-o $W/out\" -Map=../../../../../../../$W/map >>r/response.txt
+          linkrepro replay r --trust; test ! -e out -a ! -e map",
+    )
+    .says("succeeded");
+    w.ok(
+        "put r/s.ld \"OUTPUT($W/out)\"; sed -i '/^-o /d' r/response.txt; echo s.ld >>r/response.txt
+          linkrepro replay r; test ! -e out",
+    )
+    .says("Permission denied");
 }
 
 #[test]
 fn an_input_from_outside_is_named_even_if_it_is_the_linkers_own() {
-    let Some(w) = unpacked(&["ld.bfd", "ld.gold", "mold"]) else { return };
+    let Some(w) = unpacked(&["ld.bfd", "ld.gold", "mold"]) else {
+        return;
+    };
     w.ok("cp -r r own; echo $W/b.o >>r/response.txt
           ldd $(command -v ld.lld) | grep -o '/.*libc.so.6' >>own/response.txt");
     for linker in ["ld.lld", "ld.bfd", "ld.gold", "mold"] {
         let outside = format!("{}, which is outside the archive", w.path("b.o").display());
-        w.exits(1, &format!("linkrepro replay r --linker {linker}")).says(&outside);
-        w.exits(1, &format!("linkrepro replay own --linker {linker}")).says("libc.so.6, which is outside");
+        w.exits(1, &format!("linkrepro replay r --linker {linker}"))
+            .says(&outside);
+        w.exits(1, &format!("linkrepro replay own --linker {linker}"))
+            .says("libc.so.6, which is outside");
     }
-    w.exits(1, "linkrepro replay own --trust").says("libc.so.6, which is outside");
+    w.exits(1, "linkrepro replay own --trust")
+        .says("libc.so.6, which is outside");
 }
 
 #[test]
 fn scripts_work_as_linkers() {
-    let Some(w) = unpacked(&["ld.lld-16", "python3"]) else { return };
+    let Some(w) = unpacked(&["ld.lld-16", "python3"]) else {
+        return;
+    };
     w.ok(r#"put plain '#!/bin/sh' 'exec ld.lld "$@"'
             put nested '#!/usr/bin/env bash' 'n=1; . "${0%/*}/conf$n"; "${0%/*}/inner$n" "$@"'
             put conf1 'export V=16'; put inner1 '#!/bin/sh' 'ld.lld-$V "$@"'
             put snake '#!/usr/bin/env python3' 'import subprocess, sys' 'sys.exit(subprocess.call(["ld.lld"] + sys.argv[1:]))'
             chmod +x plain nested inner1 snake"#);
     for linker in ["plain", "nested", "snake"] {
-        w.ok(&format!("linkrepro replay r --linker ./{linker}")).says("the link succeeded");
+        w.ok(&format!("linkrepro replay r --linker ./{linker}"))
+            .says("the link succeeded");
     }
 }
 
@@ -70,13 +88,16 @@ fn a_linker_in_a_build_tree_finds_its_libraries() {
             gcc -shared -fPIC l.c -DLLD="\"$(command -v lld)\"" -o build/lib/liblldELF.so
             gcc m.c -Lbuild/lib -llldELF '-Wl,-rpath,$ORIGIN/../lib' -o build/bin/lld; ln -s lld build/bin/ld.lld"#);
     for name in ["lld", "ld.lld"] {
-        w.ok(&format!("linkrepro replay r --linker build/bin/{name}")).says("the link succeeded");
+        w.ok(&format!("linkrepro replay r --linker build/bin/{name}"))
+            .says("the link succeeded");
     }
 }
 
 #[test]
 fn options_that_run_code_are_refused_wherever_they_hide() {
-    let Some(w) = unpacked(&["ld.bfd", "ld.gold", "mold"]) else { return };
+    let Some(w) = unpacked(&["ld.bfd", "ld.gold", "mold"]) else {
+        return;
+    };
     w.ok("put r/nested --load-pass-plugin=x.so; put r/llvm -load=x.so; put r/outer @llvm; put r/loop @loop; put away --gc-sections");
     for (linker, option) in [
         ("ld.lld", "--error-handling-script=x"),
@@ -97,19 +118,29 @@ fn options_that_run_code_are_refused_wherever_they_hide() {
         ("mold", "-plugin x.so"),
         ("mold", "--run x"),
     ] {
-        let script = format!("rm -rf s; cp -r r s; echo \"{option}\" >>s/response.txt; linkrepro replay s --linker {linker}");
+        let script = format!(
+            "rm -rf s; cp -r r s; echo \"{option}\" >>s/response.txt; linkrepro replay s --linker {linker}"
+        );
         w.exits(2, &script).says("--trust");
     }
-    for option in ["/mllvm:-load=x.so", "/MLLVM:@outer", "-thinlto-distributor:x"] {
-        let script = format!("cp -r r c; rm c/version.txt; put c/response.txt /out:a.exe {option}; linkrepro replay c");
-        w.exits(2, &format!("rm -rf c; {script}")).says("loads or runs code");
+    for option in [
+        "/mllvm:-load=x.so",
+        "/MLLVM:@outer",
+        "-thinlto-distributor:x",
+    ] {
+        let script = format!(
+            "cp -r r c; rm c/version.txt; put c/response.txt /out:a.exe {option}; linkrepro replay c"
+        );
+        w.exits(2, &format!("rm -rf c; {script}"))
+            .says("loads or runs code");
     }
 }
 
 #[test]
 fn trust_lets_code_run_and_an_ignored_plugin_needs_none() {
     let Some(w) = unpacked(&[]) else { return };
-    w.ok("echo -plugin x.so >>r/response.txt; linkrepro replay r").says("succeeded");
+    w.ok("echo -plugin x.so >>r/response.txt; linkrepro replay r")
+        .says("succeeded");
     w.ok(r#"put hook '#!/bin/sh' "touch $W/ran"; chmod +x hook
             sed -i /b.o$/d r/response.txt; echo --error-handling-script=$W/hook >>r/response.txt
             linkrepro replay r || test $? = 2; test ! -e ran
@@ -122,35 +153,57 @@ fn text_from_an_archive_cannot_drive_the_terminal() {
     w.ok(r"printf 'x\e]0;title\a\xc2\x9b.o\n' >>r/response.txt; printf 'LLD \e[2J 1.0' >r/version.txt");
     for flags in ["", "--json", "--linker ld.lld --linker lld --keep k"] {
         let ran = w.exits(1, &format!("linkrepro replay r {flags}"));
-        ran.says("title").never_says("\x1b").never_says("\x07").never_says("\u{9b}");
+        ran.says("title")
+            .never_says("\x1b")
+            .never_says("\x07")
+            .never_says("\u{9b}");
     }
 }
 
 #[test]
 fn the_linkers_own_archives_replay() {
-    let Some(w) = unpacked(&["ld.lld-14", "lld-link", "mold", "gcc"]) else { return };
+    let Some(w) = unpacked(&["ld.lld-14", "lld-link", "mold", "gcc"]) else {
+        return;
+    };
     w.ok("mkdir out; obj a.obj 'void start(void) {}'; put m.c 'int main(void) { return 0; }'
           ld.lld-14 a.o $W/b.o -o out/app -Map=out/map --dependency-file=$W/out/deps --reproduce=old.tar
           lld-link a.obj /entry:start /subsystem:console /out:$W/out/a.exe /debug /pdb:out/a.pdb /linkrepro:out
           mold a.o $W/b.o -o $W/out/m --repro; gcc -fuse-ld=mold m.c -o out/c -Wl,--repro
           gcc -fuse-ld=lld m.c -o out/c -Wl,--reproduce=libc.tar
           gzip <r.tar >renamed; tar czf by-hand.tgz -C r .; mv out/*.tar .; rm -r out *.o *.obj");
-    for archive in ["old.tar", "repro.tar", "m.repro.tar", "c.repro.tar", "libc.tar", "renamed", "by-hand.tgz"] {
-        w.ok(&format!("linkrepro replay {archive}")).says("no outcome was recorded: the link succeeded");
+    for archive in [
+        "old.tar",
+        "repro.tar",
+        "m.repro.tar",
+        "c.repro.tar",
+        "libc.tar",
+        "renamed",
+        "by-hand.tgz",
+    ] {
+        w.ok(&format!("linkrepro replay {archive}"))
+            .says("no outcome was recorded: the link succeeded");
     }
 }
 
 #[test]
 fn with_no_outcome_only_an_absent_file_is_a_failure() {
     let Some(w) = unpacked(&[]) else { return };
-    w.ok("linkrepro capture --no-run -o ours.tar -- ld.lld a.o; linkrepro replay ours.tar").says("undefined symbol: f");
-    w.exits(1, "cp -r r s; echo -lgone >>s/response.txt; linkrepro replay s").says("gone, which is not in the archive");
-    w.exits(1, "rm r$W/b.o; linkrepro replay r").says("b.o, which is not in the archive");
+    w.ok("linkrepro capture --no-run -o ours.tar -- ld.lld a.o; linkrepro replay ours.tar")
+        .says("undefined symbol: f");
+    w.exits(
+        1,
+        "cp -r r s; echo -lgone >>s/response.txt; linkrepro replay s",
+    )
+    .says("gone, which is not in the archive");
+    w.exits(1, "rm r$W/b.o; linkrepro replay r")
+        .says("b.o, which is not in the archive");
 }
 
 #[test]
 fn a_system_that_cannot_confine_says_so() {
-    let Some(w) = unpacked(&["strace"]) else { return };
+    let Some(w) = unpacked(&["strace"]) else {
+        return;
+    };
     w.ok("strace -fo /dev/null -e inject=landlock_create_ruleset:error=ENOSYS linkrepro replay r")
         .says("the linker is not confined")
         .says("the link succeeded");

@@ -105,7 +105,13 @@ fn print(report: &Report, log_lines: usize) {
     if let Some(folder) = &report.kept {
         say(format_args!("kept {folder}; to link again, unconfined:"));
         for trial in &report.linkers {
-            let start = bstr::join("/", [folder, &trial.start].iter().filter(|part| !part.is_empty()).map(|part| &part.0));
+            let start = bstr::join(
+                "/",
+                [folder, &trial.start]
+                    .iter()
+                    .filter(|part| !part.is_empty())
+                    .map(|part| &part.0),
+            );
             let words: Vec<_> = trial.command.iter().map(quoted).collect();
             say(format_args!(
                 "  cd {} && {}",

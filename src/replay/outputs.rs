@@ -32,7 +32,12 @@ pub fn take_start(link: &mut Link) -> Result<PathBuf> {
 
 /// Renames each output that would land outside, and returns the folders to create below the root.
 /// A linker's own archive lacks the outputs' folders. Ours has those that the original link had.
-pub fn bring_inside(link: &mut Link, start: &Path, foreign: bool, notes: &mut Vec<String>) -> Vec<PathBuf> {
+pub fn bring_inside(
+    link: &mut Link,
+    start: &Path,
+    foreign: bool,
+    notes: &mut Vec<String>,
+) -> Vec<PathBuf> {
     let (root, cwd) = (link.cwd.clone(), link.cwd.join(start));
     let mut folders = vec![cwd.clone()];
     for arg in &mut link.args {

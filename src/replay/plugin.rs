@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::Opened;
-use super::trust::{ADVICE, typed};
+use super::trust::{ADVICE, runs_code, typed};
 use crate::archive::manifest::{PRIVATE, Plugin, PluginKind};
 use crate::command::{Arg, Link, Role};
 use crate::linker::{self, Environment, Installed};
@@ -65,7 +65,7 @@ pub fn substitute(
                         )
                     }
                     None if trust => continue,
-                    None => bail!("`{}` loads or runs code; {ADVICE}", typed(arg)),
+                    None => bail!(runs_code(arg)),
                 };
                 arg.value = bytes(&plugin).into();
             }

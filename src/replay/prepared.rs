@@ -58,11 +58,12 @@ impl Prepared {
         let typed = link.args.clone();
         let start = outputs::take_start(&mut link).with_context(refused)?;
         if !options.trust {
-            trust::check(&link, &linker).with_context(refused)?;
+            trust::check(&link, &start, &linker).with_context(refused)?;
         }
         plugin::substitute(opened, &mut link, &mut linker, &mut env, options.trust)
             .with_context(refused)?;
-        let folders = outputs::bring_inside(&mut link, &start, opened.manifest.is_none(), &mut notes);
+        let folders =
+            outputs::bring_inside(&mut link, &start, opened.manifest.is_none(), &mut notes);
         link.args
             .retain(|arg| !matches!(arg.role, Role::Reproduce | Role::ReproduceFolder));
         let recorded_hang = match opened.recorded().map(|outcome| outcome.ending) {
@@ -101,6 +102,14 @@ impl Prepared {
         }
         let mut response = format!("@{RESPONSE}");
         if let Some(args) = args {
+            // The linker would read such a word as others, which we have not checked.
+            if let Some(word) = command::unwritable(self.kind, args).into_iter().next() {
+                anyhow::bail!(
+                    "{} cannot read `{}` from a response file",
+                    self.kind.program(),
+                    Text(word)
+                );
+            }
             let path = private.join(CHANGED_RESPONSE);
             // It could be a symlink to an input.
             let _ = fs::remove_file(&path);
@@ -108,7 +117,7 @@ impl Prepared {
             let written = fs::File::create_new(&path).and_then(|mut file| file.write_all(&text));
             written.with_context(|| cannot_write(&path))?;
             let up = "../".repeat(self.start.components().count());
-response = format!("@{up}{PRIVATE}/{CHANGED_RESPONSE}");
+            response = format!("@{up}{PRIVATE}/{CHANGED_RESPONSE}");
         }
         let mut env = self.env.clone();
         let names: &[&str] = if cfg!(windows) {

@@ -74,7 +74,9 @@ fn run_and_discover(job: &Job, kind: Kind, root: &Path) -> (Result<Finished>, Re
             env: job.env.clone(),
         };
         let link = command::parse(kind, &invocation);
-        let output = root.join(text::path(link.last(command::Role::Output).unwrap_or_default()));
+        let output = root.join(text::path(
+            link.last(command::Role::Output).unwrap_or_default(),
+        ));
         Reads {
             outside: Vec::new(),
             missing: Vec::new(),
@@ -164,7 +166,9 @@ impl Judge<'_> {
             .and_then(|manifest| manifest.output.as_deref());
         // An added argument may name another output.
         let recorded = recorded.filter(|_| self.options.extra.is_empty());
-let path = recorded.map_or(reads.output.clone(), |name| self.opened.root.join(text::path(name)));
+        let path = recorded.map_or(reads.output.clone(), |name| {
+            self.opened.root.join(text::path(name))
+        });
         is_inside(&self.opened.root, &path).then(|| Fingerprint::of(&path))?
     }
 

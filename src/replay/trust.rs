@@ -14,64 +14,89 @@ pub const ADVICE: &str = "if you trust the archive's sender, add --trust";
 /// The most files of LLVM options that one link may read, counting each time.
 const MOST_OPTION_FILES: usize = 100;
 
-/// Fails unless we have seen all of the link's arguments, and none runs code.
-pub fn check(link: &Link, linker: &Installed) -> Result<()> {
-    check_args(link)?;
+/// Fails unless we have seen all of the link's arguments, and none runs code. The linker starts in
+/// `start`, below the root.
+pub fn check(link: &Link, start: &Path, linker: &Installed) -> Result<()> {
+    let mut checker = Checker {
+        root: &link.cwd,
+        start,
+        files_left: MOST_OPTION_FILES,
+    };
+    checker.link(link)?;
     // The archive names the kind, so it must not choose the rules for a linker that we don't know.
     if linker.kind.is_none() {
         for kind in [Kind::Lld, Kind::Bfd, Kind::Mold, Kind::LldLink] {
-            check_args(&command::parse_response(kind, &link.cwd))?;
+            let read_so = command::parse_response(kind, &link.cwd);
+            checker.link(&read_so)?;
+            let unseen = |arg: &&Arg| !link.values(Role::Plugin).any(|seen| seen == arg.value);
+            if let Some(plugin) = read_so
+                .args
+                .iter()
+                .filter(|arg| arg.role == Role::Plugin)
+                .find(unseen)
+            {
+                bail!(runs_code(plugin));
+            }
         }
     }
     Ok(())
 }
 
-fn check_args(link: &Link) -> Result<()> {
-    if let Some(gap) = link.gaps.first() {
-        bail!("its arguments cannot all be checked: {gap}; {ADVICE}");
-    }
-    let mut budget = MOST_OPTION_FILES;
-    link.args
-        .iter()
-        .try_for_each(|arg| check_arg(arg, &link.cwd, &mut budget))
+struct Checker<'a> {
+    root: &'a Path,
+    start: &'a Path,
+    files_left: usize,
 }
 
-fn check_arg(arg: &Arg, root: &Path, budget: &mut usize) -> Result<()> {
-    match arg.role {
-        Role::RunsCode => bail!("`{}` loads or runs code; {ADVICE}", typed(arg)),
-        Role::LlvmOptionFile => check_option_file(&arg.value, root, budget)
-            .with_context(|| format!("in {}", printable(&arg.value))),
-        _ => Ok(()),
+impl Checker<'_> {
+    fn link(&mut self, link: &Link) -> Result<()> {
+        if let Some(gap) = link.gaps.first() {
+            bail!("its arguments cannot all be checked: {gap}; {ADVICE}");
+        }
+        link.args.iter().try_for_each(|arg| self.arg(arg))
     }
-}
 
-fn check_option_file(name: &[u8], root: &Path, budget: &mut usize) -> Result<()> {
-    let path = root.join(text::path(name));
-    if !is_inside(root, &path) {
-        bail!("this file of options is outside the archive; {ADVICE}");
-    }
-    let Some(left) = budget.checked_sub(1) else {
-        bail!(
-            "the link reads more than {MOST_OPTION_FILES} files of LLVM options, or they form a loop"
-        );
-    };
-    *budget = left;
-    if !path.is_file() {
-        return Ok(());
-    }
-    // LLVM uses the quoting of the system that it runs on.
-    let quoting = if cfg!(windows) {
-        Quoting::Windows
-    } else {
-        Quoting::Gnu
-    };
-    for word in command::read_response_file(quoting, &path)? {
-        match word.strip_prefix(b"@") {
-            Some(nested) => check_option_file(nested, root, budget)?,
-            None => check_arg(&command::llvm_option(&word), root, budget)?,
+    fn arg(&mut self, arg: &Arg) -> Result<()> {
+        match arg.role {
+            Role::RunsCode => bail!(runs_code(arg)),
+            Role::LlvmOptionFile => self
+                .option_file(&arg.value)
+                .with_context(|| format!("in {}", printable(&arg.value))),
+            _ => Ok(()),
         }
     }
-    Ok(())
+
+    fn option_file(&mut self, name: &[u8]) -> Result<()> {
+        let path = self.root.join(self.start).join(text::path(name));
+        if !is_inside(self.root, &path) {
+            bail!("this file of options is outside the archive; {ADVICE}");
+        }
+        self.files_left = self.files_left.checked_sub(1).with_context(|| {
+            format!(
+                "the link reads over {MOST_OPTION_FILES} files of LLVM options, or they form a loop"
+            )
+        })?;
+        if !path.is_file() {
+            return Ok(());
+        }
+        // LLVM's quoting depends on the system that it runs on.
+        for quoting in [Quoting::Gnu, Quoting::Windows]
+            .into_iter()
+            .take(1 + usize::from(cfg!(windows)))
+        {
+            for word in command::read_response_file(quoting, &path)? {
+                match word.strip_prefix(b"@") {
+                    Some(nested) => self.option_file(nested)?,
+                    None => self.arg(&command::llvm_option(&word))?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn runs_code(arg: &Arg) -> String {
+    format!("`{}` loads or runs code; {ADVICE}", typed(arg))
 }
 
 pub fn typed(arg: &Arg) -> String {

@@ -43,13 +43,19 @@ pub fn files_used(job: &Job) -> BTreeSet<PathBuf> {
             // SAFETY: `kill` touches no memory.
             unsafe { libc::kill(first, libc::SIGKILL) };
         }
-        tracer.ok().and_then(|tracer| tracer.join().ok()?).unwrap_or_default()
+        tracer
+            .ok()
+            .and_then(|tracer| tracer.join().ok()?)
+            .unwrap_or_default()
     })
 }
 
 fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> {
     let mut command = job.command();
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     let be_traced = || match ptrace(libc::PTRACE_TRACEME as c_int, 0, 0, 0) {
         0 => Ok(()),
         _ => Err(std::io::Error::last_os_error()),
@@ -72,7 +78,12 @@ fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> 
             _ if !libc::WIFSTOPPED(status) => continue,
             signal if signal == libc::SIGTRAP | 0x80 => {
                 let mut call = Syscall::default();
-                ptrace(GET_SYSCALL_INFO, pid, size_of::<Syscall>(), (&raw mut call) as usize);
+                ptrace(
+                    GET_SYSCALL_INFO,
+                    pid,
+                    size_of::<Syscall>(),
+                    (&raw mut call) as usize,
+                );
                 if call.stage == 1 {
                     calls.insert(pid, call.value);
                 } else if calls.remove(&pid) == Some(libc::SYS_openat as _) && call.value >= 0 {
@@ -83,7 +94,9 @@ fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> 
             libc::SIGTRAP | libc::SIGSTOP => {
                 ptrace(libc::PTRACE_SETOPTIONS as c_int, pid, 0, OPTIONS as usize);
                 let maps = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
-                let mapped = maps.lines().filter_map(|line| Some(&line[line.find_byte(b'/')?..]));
+                let mapped = maps
+                    .lines()
+                    .filter_map(|line| Some(&line[line.find_byte(b'/')?..]));
                 files.extend(mapped.map(|file| text::path(file).into_owned()));
             }
             signal => pass_on = signal as usize,

@@ -211,3 +211,6 @@ fn frame_function(line: &[u8]) -> Option<&[u8]> {
     };
     Some(function.trim_ascii()).filter(|function| !function.is_empty())
 }
+
+#[cfg(test)]
+mod tests;
