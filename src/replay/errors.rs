@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use regex::bytes::Regex;
 
 use super::{Spellings, gist};

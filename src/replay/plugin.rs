@@ -1,6 +1,7 @@
 //! An archive never holds its LTO plugin: the receiver's own takes its place.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +11,7 @@ use super::Opened;
 use super::trust::{ADVICE, runs_code, typed};
 use crate::archive::manifest::{PRIVATE, Plugin, PluginKind};
 use crate::command::{Arg, Link, Role};
+use crate::formats::{self, Source, library};
 use crate::linker::{self, Environment, Installed};
 use crate::text::{self, bytes};
 
@@ -40,7 +42,7 @@ pub fn substitute(
     let known = link
         .values(Role::Plugin)
         .all(|name| kind_by_name(name).is_some());
-    if recorded.is_none() && known && link.kind.is_lld() {
+    if recorded.is_none() && known && (link.kind.is_lld() || !holds_lto_code(&opened.root)) {
         link.args
             .retain(|arg| arg.role != Role::Plugin && (link.kind.is_lld() || !arg.for_plugin));
         return Ok(());
@@ -97,6 +99,24 @@ fn recorded_kind(recorded: Option<&Plugin>, arg: &Arg) -> Option<PluginKind> {
     recorded
         .filter(|plugin| plugin.original.0 == arg.value)
         .map(|plugin| plugin.kind)
+}
+
+fn holds_lto_code(root: &Path) -> bool {
+    let holds = |path: &Path| {
+        let file = File::open(path).ok()?;
+        let size = file.metadata().ok()?.len();
+        let source = Source::file(file, size);
+        let members = library::members(&source)
+            .into_iter()
+            .map(|member| member.data);
+        let objects = std::iter::once(0..size).chain(members);
+        let mut requests = objects.map(|object| formats::requests(&source, object));
+        Some(requests.any(|requests| requests.gcc_lto || requests.bitcode))
+    };
+    let entries = walkdir::WalkDir::new(root).into_iter().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .any(|entry| holds(entry.path()) == Some(true))
 }
 
 /// That of the original's LLVM, if its path says which, else the newest.
