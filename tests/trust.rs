@@ -18,15 +18,15 @@ fn unpacked(programs: &[&str]) -> Option<Scratch> {
 fn a_linker_reads_only_the_archive_and_writes_only_there() {
     let Some(w) = unpacked(&[]) else { return };
     w.ok(r#"echo private >notes
-            put linker '#!/bin/sh' '[ "$1" = --version ] && exit' 'cat "$2/notes"; echo >"$2/new"; : >"$2/b.o"; echo fine >own; cat own'
+            put linker '#!/bin/bash' "cat $W/notes; echo >$W/new; : >$W/b.o" '[ $1 = --version ] || { echo fine >own; cat own; }'
             chmod +x linker"#);
-    let confined = w.ok("linkrepro replay r --linker ./linker -- $W");
+    let confined = w.ok("linkrepro replay r --linker ./linker");
     confined
         .says("Permission denied")
         .says("fine")
         .never_says("private");
     assert!(!w.path("new").exists() && !w.read("b.o").is_empty());
-    w.ok("linkrepro replay r --linker ./linker --trust -- $W")
+    w.ok("linkrepro replay r --linker ./linker --trust")
         .says("private");
 }
 

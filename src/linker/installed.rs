@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 
 use super::job::{Environment, search_path, which};
 use super::query::{question, version_args, version_line, version_number};
-use super::{host, own_files};
+use super::{Confinement, host, own_files};
 use crate::command::{self, Invocation, Kind, Program};
 use crate::text::{self, Text, bytes};
 
@@ -93,7 +93,19 @@ impl Installed {
             _ => None,
         };
         let args = version_args(by_name.unwrap_or(Kind::Lld));
-        let asking = |flavor: &[OsString]| question(program.clone().into(), flavor, env, &args);
+        // A script that wraps a linker may write files whatever it is asked.
+        let scratch = host::private_folder().ok();
+        let asking = |flavor: &[OsString]| {
+            let mut job = question(program.clone().into(), flavor, env, &args);
+            if let Some(folder) = scratch.as_ref().map(|scratch| scratch.path()) {
+                job.env.insert("TMPDIR".into(), folder.into());
+                job.confine = Some(Confinement {
+                    read: vec!["/".into()],
+                    folder: folder.into(),
+                });
+            }
+            job
+        };
         let ask = |flavor: &[OsString]| {
             let mut job = asking(flavor);
             job.env

@@ -16,6 +16,7 @@ use crate::text::{self, bytes};
 
 /// Makes glibc's loader name each program that starts and each library that it loads.
 pub const TRACING: [(&str, &str); 1] = [("LD_DEBUG", "files")];
+const STARTED: &str = "\tinitialize program: ";
 
 /// What the C and C++ runtimes read.
 const SYSTEM: &[&str] = &[
@@ -29,6 +30,7 @@ const SYSTEM: &[&str] = &[
 ];
 /// Interpreters that keep a library of their own below their prefix.
 const LANGUAGES: &[&str] = &["python", "perl", "ruby"];
+const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "busybox"];
 /// Enough for a script, or for the headers of a program.
 const START: u64 = 64 << 10;
 
@@ -42,7 +44,7 @@ pub fn of_program(job: &Job, trace: &[u8]) -> Vec<PathBuf> {
     for line in trace.lines() {
         if let Some((_, library)) = line.split_once_str("\tcalling init: ") {
             files.found.insert(text::path(library).into());
-        } else if let Some((_, started)) = line.split_once_str("\tinitialize program: ") {
+        } else if let Some((_, started)) = line.split_once_str(STARTED) {
             files.add_named(started);
         }
     }
@@ -51,11 +53,13 @@ pub fn of_program(job: &Job, trace: &[u8]) -> Vec<PathBuf> {
     if let Some(folder) = program.parent().filter(|folder| folder.ends_with("gcc-ld")) {
         files.add(&folder.with_file_name("rust-lld"));
     }
-    // The loader does not see scripts that run or read other scripts.
-    if start_of(program).starts_with(b"#!") {
-        for file in host::files_used(job) {
-            files.found.extend(support_folders(&file));
-            files.found.insert(file);
+    // The loader knows programs only by the names that they are given, and scripts not at all.
+    if start_of(program).starts_with(b"#!") || trace.find_iter(STARTED).count() > 1 {
+        for (file, opener) in host::files_used(job) {
+            if opener.is_none_or(|opener| is_interpreter(&opener)) {
+                files.found.extend(support_folders(&file));
+                files.found.insert(file);
+            }
         }
     }
     files.found.extend(SYSTEM.iter().map(PathBuf::from));
@@ -89,10 +93,10 @@ impl Files<'_> {
     }
 
     fn add(&mut self, path: &Path) {
-        let Ok(real) = path.canonicalize() else {
+        let Some(real) = path.canonicalize().ok().and_then(host::executable) else {
             return;
         };
-        if !real.is_file() || !self.found.insert(real.clone()) {
+        if !self.found.insert(real.clone()) {
             return;
         }
         let start = start_of(&real);
@@ -105,7 +109,7 @@ impl Files<'_> {
         }
     }
 
-    /// A script may run more for a link than it did when traced, so take each file that it names:
+    /// A script may run more for a link than it did when traced, so take each program it names:
     /// by its whole path, on `PATH`, or after a variable that holds the script's own folder.
     fn add_script(&mut self, script: &[u8], names: [&Path; 2]) {
         let is_code =
@@ -132,6 +136,15 @@ impl Files<'_> {
             }
         }
     }
+}
+
+/// What such a program opens is part of its script.
+fn is_interpreter(program: &Path) -> bool {
+    let name = program.file_name().map(bytes).unwrap_or_default();
+    SHELLS.iter().any(|shell| name == shell)
+        || LANGUAGES
+            .iter()
+            .any(|language| name.starts_with_str(language))
 }
 
 fn start_of(path: &Path) -> Vec<u8> {

@@ -72,7 +72,7 @@ pub fn executable(path: PathBuf) -> Option<PathBuf> {
 }
 
 /// Nothing is confined here, so nothing needs to know.
-pub fn files_used(_: &Job) -> BTreeSet<PathBuf> {
+pub fn files_used(_: &Job) -> BTreeSet<(PathBuf, Option<PathBuf>)> {
     BTreeSet::new()
 }
 

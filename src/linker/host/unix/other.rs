@@ -31,7 +31,7 @@ pub fn processes() -> Vec<(i32, i32)> {
 }
 
 /// Nothing is confined here, so nothing needs to know.
-pub fn files_used(_: &Job) -> BTreeSet<PathBuf> {
+pub fn files_used(_: &Job) -> BTreeSet<(PathBuf, Option<PathBuf>)> {
     BTreeSet::new()
 }
 

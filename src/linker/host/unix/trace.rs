@@ -31,8 +31,9 @@ struct Syscall {
     value: i64,
 }
 
-/// The regular files that a job and its children open or run. Empty where tracing is forbidden.
-pub fn files_used(job: &Job) -> BTreeSet<PathBuf> {
+/// The regular files that a job and its children use, each with the program that opened it, or
+/// with none if it was run. Empty where tracing is forbidden.
+pub fn files_used(job: &Job) -> BTreeSet<(PathBuf, Option<PathBuf>)> {
     let (started, pid) = mpsc::channel();
     std::thread::scope(|scope| {
         // A tracer is a thread, and its end kills all that it still traces.
@@ -50,12 +51,15 @@ pub fn files_used(job: &Job) -> BTreeSet<PathBuf> {
     })
 }
 
-fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> {
+fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<(PathBuf, Option<PathBuf>)>> {
     let mut command = job.command();
     command
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null());
+    if let Some(confinement) = &job.confine {
+        super::confine(&mut command, confinement).ok()?;
+    }
     let be_traced = || match ptrace(libc::PTRACE_TRACEME as c_int, 0, 0, 0) {
         0 => Ok(()),
         _ => Err(std::io::Error::last_os_error()),
@@ -69,7 +73,7 @@ fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> 
         // SAFETY: `status` is valid for writing.
         let pid = unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD) };
         if pid < 0 || pid == first && !libc::WIFSTOPPED(status) {
-            files.retain(|file: &PathBuf| file.is_file() && !file.starts_with("/proc"));
+            files.retain(|(file, _): &(PathBuf, _)| file.is_file() && !file.starts_with("/proc"));
             return Some(files);
         }
         let link = |name: &str| std::fs::read_link(format!("/proc/{pid}/{name}")).ok();
@@ -87,7 +91,8 @@ fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> 
                 if call.stage == 1 {
                     calls.insert(pid, call.value);
                 } else if calls.remove(&pid) == Some(libc::SYS_openat as _) && call.value >= 0 {
-                    files.extend(link(&format!("fd/{}", call.value)));
+                    let file = link(&format!("fd/{}", call.value));
+                    files.extend(file.zip(link("exe").map(Some)));
                 }
             }
             // A new process or program. The kernel has mapped the program and its loader.
@@ -97,7 +102,7 @@ fn trace(job: &Job, started: &mpsc::Sender<pid_t>) -> Option<BTreeSet<PathBuf>> 
                 let mapped = maps
                     .lines()
                     .filter_map(|line| Some(&line[line.find_byte(b'/')?..]));
-                files.extend(mapped.map(|file| text::path(file).into_owned()));
+                files.extend(mapped.map(|file| (text::path(file).into_owned(), None)));
             }
             signal => pass_on = signal as usize,
         }
