@@ -43,7 +43,7 @@ pub fn bring_inside(
     for arg in &mut link.args {
         let is_folder = match arg.role {
             Role::Output | Role::SideOutput | Role::Pdb => false,
-            Role::OutputFolder => true,
+            Role::OutputFolder | Role::DwarfFolder => true,
             _ => continue,
         };
         if STREAMS.iter().any(|stream| arg.value == *stream) {

@@ -11,6 +11,7 @@ use super::judge::{self, Judgement, Original};
 use super::outputs::is_inside;
 use super::{Errors, Opened, Options, Prepared, Run, Spellings, Trial, Verdict, gist};
 use crate::command::{self, Invocation, Kind};
+use crate::discover::{self, Before};
 use crate::linker::{self, Fingerprint, Finished, Job, Outcome};
 use crate::text::{self, Text};
 
@@ -73,14 +74,19 @@ fn run_and_discover(job: &Job, kind: Kind, root: &Path) -> (Result<Finished>, Re
             cwd: job.cwd.clone(),
             env: job.env.clone(),
         };
-        let link = command::parse(kind, &invocation);
-        let output = root.join(text::path(
-            link.last(command::Role::Output).unwrap_or_default(),
-        ));
+        let inputs = discover::discover(
+            &command::parse(kind, &invocation),
+            &job.env,
+            &Before::default(),
+        );
+        let files = inputs.files.iter().map(|file| &file.real);
         Reads {
-            outside: Vec::new(),
-            missing: Vec::new(),
-            output,
+            outside: files
+                .filter(|real| !is_below(root, real))
+                .map(Text::of)
+                .collect(),
+            missing: inputs.missing,
+            output: job.cwd.join(text::path(&inputs.output)),
         }
     };
     std::thread::scope(|scope| {
