@@ -6,6 +6,7 @@ pub mod def;
 mod directives;
 mod elf;
 mod fields;
+mod fingerprint;
 mod functions;
 mod kind;
 pub mod library;
@@ -20,6 +21,7 @@ mod thin;
 mod host;
 
 pub use elf::{Dynamic, dynamic};
+pub use fingerprint::fingerprint;
 pub use functions::defined_functions;
 pub use kind::{FileKind, Machine};
 pub use overlay::Overlay;

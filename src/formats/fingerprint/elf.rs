@@ -1,0 +1,167 @@
+//! The parts of an ELF file.
+//!
+//! The version stamp's length moves all that follows it, so where a section is in the file is not
+//! hashed. Where it is in memory is.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::{Layout, Part};
+use crate::formats::elf::{
+    Class, E_SHOFF, Elf, Field, SH_FLAGS, SH_NAME, SH_OFFSET, SH_SIZE, SH_TYPE, Section,
+};
+use crate::formats::fields::name_at;
+use crate::formats::source::Window;
+
+const E_ENTRY: Field = [(24, 4), (24, 8)];
+const E_PHOFF: Field = [(28, 4), (32, 8)];
+const E_PHNUM: Field = [(44, 2), (56, 2)];
+const P_TYPE: Field = [(0, 4), (0, 4)];
+const P_OFFSET: Field = [(4, 4), (8, 8)];
+const P_FILESZ: Field = [(16, 4), (32, 8)];
+const P_ALIGN: Field = [(28, 4), (48, 8)];
+const SH_ADDRALIGN: Field = [(32, 4), (48, 8)];
+
+const PT_NOTE: u64 = 4;
+const SHT_NOTE: u64 = 7;
+const SHT_NOBITS: u64 = 8;
+const SHF_ALLOC: u64 = 2;
+const NT_GNU_BUILD_ID: u64 = 3;
+
+/// How the lines start that linkers add to `.comment`.
+const STAMPS: [&[u8]; 4] = [b"Linker: ", b"mold ", b"GNU ld ", b"GNU gold "];
+/// How much of a file's comments, and of its notes, is searched for what to mask.
+const MOST_SEARCHED: u64 = 64 << 20;
+
+pub fn layout(window: &Window) -> Option<Layout> {
+    let elf = Elf::parse(window)?;
+    let class = elf.class;
+    let header = window.read(0, class.pick([52, 64]))?;
+    let segment_size = class.pick([32, 56]);
+    let segments = window.read(elf.get(E_PHOFF), elf.get(E_PHNUM) * segment_size as u64)?;
+    let segments = segments.chunks_exact(segment_size);
+    let extent = |offset: u64, size: u64| offset..offset.saturating_add(size);
+
+    let (mut sections, mut notes) = (Vec::new(), Vec::new());
+    let (mut first_stamp, mut room) = (u64::MAX, MOST_SEARCHED.min(window.size));
+    let names = elf.names();
+    for section in elf.sections().skip(1) {
+        let (offset, size) = (section.get(SH_OFFSET), section.get(SH_SIZE));
+        let mut part = Part {
+            name: name_at(&names, section.get(SH_NAME))
+                .unwrap_or_default()
+                .into(),
+            size,
+            summary: without(class, section.header, &[SH_NAME, SH_OFFSET, SH_SIZE]),
+            bytes: extent(offset, size),
+        };
+        if section.get(SH_TYPE) == SHT_NOBITS {
+            part.bytes = 0..0;
+        } else if let Some(rest) = unstamped(&elf, section, &part.name, &mut room) {
+            first_stamp = first_stamp.min(offset);
+            (part.size, part.bytes) = (rest.len() as u64, 0..0);
+            part.summary.extend(rest);
+        } else if section.get(SH_TYPE) == SHT_NOTE {
+            notes.push((part.bytes.clone(), section.get(SH_ADDRALIGN)));
+        }
+        sections.push(part);
+    }
+
+    let (mut table, mut loaded) = (Vec::new(), header.len() as u64);
+    for segment in segments {
+        let bytes = extent(class.get(segment, P_OFFSET), class.get(segment, P_FILESZ));
+        let moves: &[Field] = if bytes.start >= first_stamp {
+            &[P_OFFSET]
+        } else {
+            &[]
+        };
+        table.extend(without(class, segment, moves));
+        if !bytes.is_empty() {
+            loaded = loaded.max(bytes.end);
+        }
+        if sections.is_empty() && class.get(segment, P_TYPE) == PT_NOTE {
+            notes.push((bytes, class.get(segment, P_ALIGN)));
+        }
+    }
+    if sections.is_empty() {
+        // What is not loaded may be a version stamp, which nothing marks here.
+        let end = if table.is_empty() {
+            window.size
+        } else {
+            loaded
+        };
+        sections.push(Part::of_file("[contents]", header.len() as u64..end));
+    }
+
+    let (at, size) = class.pick(E_ENTRY);
+    let mut parts = vec![
+        Part::of_summary("[ELF header]", without(class, &header, &[E_ENTRY, E_SHOFF])),
+        Part::of_summary("[entry point]", header[at..at + size].to_vec()),
+    ];
+    parts.extend((!table.is_empty()).then(|| Part::of_summary("[program headers]", table)));
+    parts.extend(sections);
+
+    let (mut masks, mut room) = (Vec::new(), MOST_SEARCHED.min(window.size));
+    for (bytes, alignment) in notes {
+        let size = bytes.end - bytes.start;
+        if let Some(left) = room.checked_sub(size) {
+            room = left;
+            masks.extend(build_ids(
+                class,
+                &window.read(bytes.start, size)?,
+                bytes.start,
+                alignment,
+            ));
+        }
+    }
+    Some(Layout { parts, masks })
+}
+
+/// A copy of a header with some fields zeroed.
+fn without(class: Class, header: &[u8], fields: &[Field]) -> Vec<u8> {
+    let mut header = header.to_vec();
+    for (at, size) in fields.iter().map(|field| class.pick(*field)) {
+        header[at..at + size].fill(0);
+    }
+    header
+}
+
+/// What else a section holds, if it is one that takes the linker's version stamp.
+fn unstamped(elf: &Elf, section: Section, name: &[u8], room: &mut u64) -> Option<Vec<u8>> {
+    if name == b".note.gnu.gold-version" {
+        return Some(Vec::new());
+    }
+    if name != b".comment" || section.get(SH_FLAGS) & SHF_ALLOC != 0 {
+        return None;
+    }
+    *room = room.checked_sub(section.get(SH_SIZE))?;
+    let data = elf.data(section)?;
+    let is_kept = |line: &&[u8]| !line.is_empty() && !STAMPS.iter().any(|s| line.starts_with(s));
+    // Linkers order merged strings by hash, so the stamp may move the others.
+    let mut lines: Vec<&[u8]> = data.split_str("\0").filter(is_kept).collect();
+    lines.sort_unstable();
+    Some(bstr::join("\0", lines))
+}
+
+/// Where the ids are among notes that start at `offset`. A script may put them in any section.
+fn build_ids(class: Class, notes: &[u8], offset: u64, alignment: u64) -> Vec<Range<u64>> {
+    let alignment = if alignment == 8 { 8 } else { 4 };
+    let (mut ids, mut at) = (Vec::new(), 0);
+    while at + 12 <= notes.len() as u64 {
+        let note = &notes[at as usize..];
+        let [name_size, size, kind] = [0, 4, 8].map(|field| class.get(note, [(field, 4); 2]));
+        let is_id = kind == NT_GNU_BUILD_ID && note[12..].starts_with(b"GNU\0");
+        let start = at + 12 + name_size.next_multiple_of(4);
+        at = (start + size).next_multiple_of(4);
+        if is_id {
+            ids.push(offset + start..offset + at.min(notes.len() as u64));
+        }
+        // Notes of both alignments may share a section, with zeros between them.
+        if alignment == 8 && at % 8 == 4 && notes.get(at as usize..at as usize + 4) == Some(&[0; 4])
+        {
+            at += 4;
+        }
+    }
+    ids
+}

@@ -1,0 +1,119 @@
+//! Hashing a link's output part by part, so that two outputs can be compared and the difference
+//! named. Time stamps, ids and the linker's version stamp are left out.
+
+mod elf;
+mod hash;
+mod pe;
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+use indexmap::IndexMap;
+
+use super::Source;
+use super::source::Window;
+
+/// With more names than this, as `-r` gives, `.text.f` and `.text.g` become one `.text.*`.
+const MOST_NAMES: usize = 256;
+
+/// A section, or something that no section covers.
+struct Part {
+    name: BString,
+    size: u64,
+    /// Hashed before the file's bytes: a header's fields, or contents that had to be edited.
+    summary: Vec<u8>,
+    bytes: Range<u64>,
+}
+
+impl Part {
+    fn of_file(name: &str, bytes: Range<u64>) -> Self {
+        Self {
+            name: name.into(),
+            size: bytes.end.saturating_sub(bytes.start),
+            summary: Vec::new(),
+            bytes,
+        }
+    }
+
+    fn of_summary(name: &str, summary: Vec<u8>) -> Self {
+        Self {
+            name: name.into(),
+            size: summary.len() as u64,
+            summary,
+            bytes: 0..0,
+        }
+    }
+}
+
+struct Layout {
+    parts: Vec<Part>,
+    /// Bytes of the file that are hashed as zeros.
+    masks: Vec<Range<u64>>,
+}
+
+/// The name, size and hash of each part of an ELF or PE file, or of any other file as one part.
+/// Names are unique; those in brackets are not sections.
+pub fn fingerprint(path: &Path) -> io::Result<Vec<(BString, u64, String)>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    Source::file(file, size).fingerprint()
+}
+
+impl Source {
+    pub fn fingerprint(&self) -> io::Result<Vec<(BString, u64, String)>> {
+        let window = Window::whole(self).ok_or(io::ErrorKind::UnexpectedEof)?;
+        let layout = elf::layout(&window).or_else(|| pe::layout(&window));
+        let layout = layout.filter(|layout| fits(&layout.parts, self.len()));
+        let Layout { parts, masks } = layout.unwrap_or_else(|| Layout {
+            parts: vec![Part::of_file("[file]", 0..self.len())],
+            masks: Vec::new(),
+        });
+        let hashes = hash::parts(self, &parts, masks)?;
+
+        let shorten = [<[u8]>::to_vec, family].into_iter().find(|shorten| {
+            let mut names = std::collections::HashSet::new();
+            parts.iter().all(|part| {
+                names.insert(shorten(&part.name));
+                names.len() <= MOST_NAMES
+            })
+        });
+        let mut groups = IndexMap::<BString, (u64, blake3::Hasher)>::new();
+        for (part, hash) in parts.iter().zip(hashes) {
+            let mut name = BString::from(shorten.unwrap_or(family)(&part.name));
+            if groups.len() >= MOST_NAMES && !groups.contains_key(&name) {
+                name = "[other sections]".into();
+            }
+            let (size, hasher) = groups.entry(name).or_default();
+            *size = size.saturating_add(part.size);
+            hasher.update(hash.as_bytes());
+        }
+        let finish = |hasher: blake3::Hasher| hex::encode(&hasher.finalize().as_bytes()[..16]);
+        let groups = groups.into_iter();
+        Ok(groups
+            .map(|(name, (size, hasher))| (name, size, finish(hasher)))
+            .collect())
+    }
+}
+
+/// Whether the parts lie in the file, and do not cover it many times over.
+fn fits(parts: &[Part], size: u64) -> bool {
+    let room = parts.iter().try_fold(size.saturating_mul(2), |room, part| {
+        let Range { start, end } = part.bytes;
+        room.checked_sub(end.checked_sub(start).filter(|_| end <= size)?)
+    });
+    room.is_some()
+}
+
+/// `.text.*` for `.text.main`, and `.rela.text.*` for `.rela.text.main`.
+fn family(name: &[u8]) -> Vec<u8> {
+    let prefixes: [&[u8]; 3] = [b".rela.", b".rel.", b".crel."];
+    let prefix = prefixes.iter().find(|prefix| name.starts_with(prefix));
+    let skipped = prefix.map_or(1, |prefix| prefix.len());
+    match name.get(skipped..).and_then(|rest| rest.find_byte(b'.')) {
+        Some(dot) => [&name[..skipped + dot], b".*"].concat(),
+        None => name.to_vec(),
+    }
+}
