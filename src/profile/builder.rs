@@ -1,10 +1,13 @@
 //! Turns records in any order, with any repeats, into a [`Profile`].
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 
-use super::model::{Flags, Frame, Node, Origin, Profile, Record, SHOULD_BE_INLINED, Target};
+use super::model::{
+    Flags, Frame, Node, Origin, Profile, Rarities, Record, SHOULD_BE_INLINED, Target,
+};
 use super::names::{Id, Interner, Names, UNIQUE_SUFFIX};
 
 /// Takes records from a reader, a merge or a generator. A call needs a line at its location.
@@ -16,6 +19,8 @@ pub(super) struct Builder {
     pub origin: Origin,
     pub adder: Adder,
     pub functions: Vec<Record>,
+    /// The functions that were added to more than once, or changed since.
+    unsorted: BTreeSet<usize>,
     index: HashTable<(usize, u64)>,
     hasher: foldhash::fast::RandomState,
 }
@@ -32,6 +37,7 @@ pub(super) struct Adder {
     pub overflow: Option<usize>,
     /// The name of each body that was left out for its checksum.
     pub conflicts: Vec<Id>,
+    far_lines: bool,
 }
 
 impl Builder {
@@ -59,7 +65,7 @@ impl Builder {
         slot
     }
 
-    /// Adds samples to a function. Its body is put in order by [`Self::add_up`].
+    /// Adds samples to a function.
     pub fn add(&mut self, slot: usize, head: u64, mut node: Node) {
         let record = &mut self.functions[slot];
         self.adder.current = slot;
@@ -69,8 +75,12 @@ impl Builder {
             ..Node::default()
         };
         if record.node == unused {
+            // Now, while it is in the cache.
+            self.adder.add_up(&mut node);
             record.node = node;
-        } else if !self.adder.absorb(&mut record.node, &mut node) {
+        } else if self.adder.absorb(&mut record.node, &mut node) {
+            self.unsorted.insert(slot);
+        } else {
             return;
         }
         self.adder.add(&mut record.head, head);
@@ -87,6 +97,7 @@ impl Builder {
 
     /// Masks the discriminators in every body. Contexts keep theirs, as in LLVM.
     pub fn mask(&mut self, mask: u32) {
+        self.unsorted.extend(0..self.functions.len());
         for record in &mut self.functions {
             record.node.visit_mut(&mut |node| {
                 node.site.discriminator &= mask;
@@ -102,9 +113,9 @@ impl Builder {
 
     /// Sorts every body and adds up its repeats. [`Self::finish`] needs this done.
     pub fn add_up(&mut self) {
-        for (slot, record) in self.functions.iter_mut().enumerate() {
+        for slot in std::mem::take(&mut self.unsorted) {
             self.adder.current = slot;
-            self.adder.add_up(&mut record.node);
+            self.adder.add_up(&mut self.functions[slot].node);
         }
     }
 
@@ -115,6 +126,10 @@ impl Builder {
             flags: self.flags,
             symbols: self.symbols,
             origin: self.origin,
+            rarities: Rarities {
+                far_lines: self.adder.far_lines,
+                ..Rarities::default()
+            },
         };
         profile.tidy();
         profile
@@ -125,6 +140,7 @@ impl Profile {
     /// Drops unused names, and puts the rest and all that is sorted by them in order.
     pub(super) fn tidy(&mut self) {
         let mut used = vec![false; self.names.len()];
+        (self.rarities.vtables, self.rarities.attributes) = (false, false);
         for record in &self.functions {
             for frame in &record.callers {
                 used[frame.name as usize] = true;
@@ -134,6 +150,8 @@ impl Profile {
                 for target in node.calls.iter().chain(&node.vtables) {
                     used[target.name as usize] = true;
                 }
+                self.rarities.vtables |= !node.vtables.is_empty();
+                self.rarities.attributes |= node.attributes != 0;
                 self.flags.pre_inlined |= node.attributes & SHOULD_BE_INLINED != 0;
             });
         }
@@ -161,12 +179,7 @@ fn renumber(record: &mut Record, ids: &[Id]) {
     }
     record.node.name = ids[record.node.name as usize];
     record.node.visit_mut(&mut |node| {
-        for target in node.calls.iter_mut().chain(&mut node.vtables) {
-            target.name = ids[target.name as usize];
-        }
-        for inlinee in &mut node.inlinees {
-            inlinee.name = ids[inlinee.name as usize];
-        }
+        node.renumber(ids);
         sort_by_name(node);
     });
 }
@@ -220,6 +233,7 @@ impl Adder {
     fn add_up_one(&mut self, node: &mut Node) {
         node.lines.sort_unstable_by_key(|line| line.location);
         sort_by_name(node);
+        self.far_lines |= node.far_line().is_some();
         node.lines.dedup_by(|next, kept| {
             let same = next.location == kept.location;
             same.then(|| self.add(&mut kept.count, next.count))

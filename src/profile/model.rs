@@ -9,6 +9,7 @@
 use std::fmt;
 
 use super::error::Remarks;
+use super::layout::MAX_OFFSET;
 use super::names::{Id, Names};
 use super::{Format, WriteOptions};
 
@@ -23,6 +24,7 @@ pub struct Profile {
     /// The functions that the profiled binary had, sampled or not.
     pub(super) symbols: Names,
     pub(super) origin: Origin,
+    pub(super) rarities: Rarities,
 }
 
 impl PartialEq for Profile {
@@ -45,6 +47,16 @@ pub(super) struct Flags {
     pub unique_suffixes: bool,
 }
 
+/// What few profiles have in any body. A walk over a large one misses the cache at every step, so
+/// these are noted in passing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rarities {
+    pub vtables: bool,
+    pub attributes: bool,
+    /// Whether a line may have an offset that only text can hold.
+    pub far_lines: bool,
+}
+
 /// What belongs to the file, and not to its content.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Origin {
@@ -53,6 +65,8 @@ pub(super) struct Origin {
     pub split: bool,
     /// Whether a text profile had `!Flat` lines.
     pub flat_marks: bool,
+    /// Whether an extbinary profile's bodies had room for vtable counts, used or not.
+    pub vtable_layout: bool,
     pub remarks: Remarks,
 }
 
@@ -165,6 +179,16 @@ impl Node {
         }
     }
 
+    /// Gives new numbers to the names that this body mentions, which are not its own.
+    pub fn renumber(&mut self, ids: &[Id]) {
+        for target in self.calls.iter_mut().chain(&mut self.vtables) {
+            target.name = ids[target.name as usize];
+        }
+        for inlinee in &mut self.inlinees {
+            inlinee.name = ids[inlinee.name as usize];
+        }
+    }
+
     /// Whether this body, or that of an inlinee at any depth, passes a test.
     pub fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
         test(self) || self.inlinees.iter().any(|inlinee| inlinee.any(test))
@@ -179,6 +203,13 @@ impl Node {
             (calls, rest) = rest.split_at(here.count());
             (*line, calls)
         })
+    }
+
+    /// The last line or vtable, if its offset is one that only text can hold.
+    pub fn far_line(&self) -> Option<Location> {
+        let line = self.lines.last().map(|line| line.location);
+        let last = line.max(self.vtables.last().map(|vtable| vtable.location));
+        last.filter(|location| location.offset > MAX_OFFSET)
     }
 
     /// The vtables, in one slice for each location.

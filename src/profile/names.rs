@@ -102,6 +102,16 @@ impl Names {
         (0..self.len() as Id).map(|id| self.get(id))
     }
 
+    /// Brings names into the cache. Here the misses overlap, where in use each would wait its turn.
+    pub fn fetch(&self, ids: impl Iterator<Item = Id>) {
+        let touch = |id| {
+            let name = self.bytes(id);
+            let at = |index: usize| name.get(index).copied().unwrap_or(0);
+            at(0) ^ at(name.len() / 2) ^ at(name.len().wrapping_sub(1))
+        };
+        std::hint::black_box(ids.fold(0, |all, id| all ^ touch(id)));
+    }
+
     /// Whether some name has `text` in it.
     pub fn mention(&self, text: &[u8]) -> bool {
         let finder = memchr::memmem::Finder::new(text);
@@ -149,11 +159,38 @@ pub(super) struct Interner {
     hasher: foldhash::fast::RandomState,
 }
 
+const BATCH: usize = 64;
+
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 impl Interner {
     /// Takes a name as it is stored.
     pub fn intern(&mut self, name: &[u8]) -> Id {
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let hash = self.hasher.hash_one(name) as u32;
+        self.intern_hashed(name, self.hasher.hash_one(name) as u32)
+    }
+
+    /// Adds the number of each name to `ids`. It is faster than one at a time.
+    pub fn intern_all(&mut self, names: &[&[u8]], ids: &mut Vec<Id>) {
+        for names in names.chunks(BATCH) {
+            let (mut hashes, mut likely, mut found) = ([0; BATCH], [0; BATCH], 0);
+            for (hash, name) in hashes.iter_mut().zip(names) {
+                *hash = self.hasher.hash_one(name) as u32;
+            }
+            for &hash in &hashes[..names.len()] {
+                if let Some(entry) = self.table.find(spread(hash), |entry| entry.1 == hash) {
+                    likely[found] = entry.0;
+                    found += 1;
+                }
+            }
+            self.names.fetch(likely[..found].iter().copied());
+            let hashed = names.iter().zip(hashes);
+            ids.extend(hashed.map(|(name, hash)| self.intern_hashed(name, hash)));
+        }
+    }
+
+    fn intern_hashed(&mut self, name: &[u8], hash: u32) -> Id {
         let same = |&(id, other): &(Id, u32)| other == hash && self.names.bytes(id) == name;
         if let Some(&(id, _)) = self.table.find(spread(hash), same) {
             return id;

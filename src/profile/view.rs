@@ -73,7 +73,12 @@ impl Profile {
 
     /// Whether some body has vtable counts.
     pub fn has_vtables(&self) -> bool {
-        self.any_node(|node| !node.vtables.is_empty())
+        self.rarities.vtables
+    }
+
+    /// Whether the file needs an LLVM that knows of vtable counts, even if it has none.
+    pub(crate) fn needs_vtable_support(&self) -> bool {
+        self.origin.vtable_layout || self.has_vtables()
     }
 
     /// Whether the text had `!Flat` lines, which older releases of LLVM reject.

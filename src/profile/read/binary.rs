@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use crate::profile::builder::Builder;
-use crate::profile::error::{Error, ErrorKind, Result};
+use crate::profile::error::{Error, ErrorKind, Place, Result};
 use crate::profile::layout::{MAX_OFFSET, VERSION};
 use crate::profile::model::{Node, Sample, Target};
 use crate::profile::names::Id;
@@ -20,15 +20,22 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
         function(&mut cursor, &names, builder)?;
     }
     // Nothing else marks the end of this format.
-    let found = builder.functions.len() as u64;
+    check_functions(stated, cursor.place(), builder);
+    Ok(())
+}
+
+/// Compares the functions that were read with the number that the summary states.
+pub fn check_functions(stated: u64, place: Place, builder: &mut Builder) {
+    let (found, remarks) = (builder.functions.len() as u64, &mut builder.origin.remarks);
     if found < stated {
         let message = format_args!(
-            "the file ends after {found} of its {stated} functions: it is cut short, \
+            "the file has only {found} of its {stated} functions: it is cut short or damaged, \
              so copy or write it again"
         );
-        builder.origin.remarks.misread(cursor.place(), message);
+        remarks.misread(place, message);
+    } else if found == 0 {
+        remarks.doubt(Place::Nowhere, "the profile has no functions");
     }
-    Ok(())
 }
 
 pub fn read_compact(bytes: &[u8], builder: &mut Builder) -> Result<()> {

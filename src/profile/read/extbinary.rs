@@ -19,7 +19,12 @@ const REPAIR: &str = "converting the profile to extbinary repairs it";
 pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
     let mut table = sections::table(bytes)?;
     check_order(&table, builder);
-    table.retain(|entry| matches!(entry.kind, 1..=6 | section::FUNCTIONS));
+    for unknown in table.extract_if(.., |entry| {
+        !matches!(entry.kind, 1..=6 | section::FUNCTIONS)
+    }) {
+        let message = format_args!("type {} is skipped, as it is by LLVM 22", unknown.kind);
+        builder.origin.remarks.doubt(unknown.place(), message);
+    }
     // Flags first and metadata last, wherever they are, so that converting loses nothing.
     table.sort_by_key(|entry| {
         (
@@ -30,13 +35,12 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
     let mut allowance = Allowance::of(bytes);
     let mut reader = Reader {
         builder,
-        has_vtables: false,
-        added_up: false,
         names: Vec::new(),
         contexts: Vec::new(),
         slots: Default::default(),
         symbols: Interner::default(),
         offsets: None,
+        stated: 0,
     };
     for entry in &table {
         let content = entry.content(&mut allowance)?;
@@ -46,7 +50,8 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
             return Err(cursor.malformed("the section has bytes after its content"));
         }
     }
-    let symbols = reader.symbols.names;
+    let (symbols, stated) = (reader.symbols.names, reader.stated);
+    binary::check_functions(stated, Place::Nowhere, builder);
     builder.symbols = Names::sorted(symbols.iter().map(Name::as_bytes));
     Ok(())
 }
@@ -82,8 +87,6 @@ type Context = (Box<[Frame]>, Id);
 
 struct Reader<'a> {
     builder: &'a mut Builder,
-    has_vtables: bool,
-    added_up: bool,
     names: Vec<Id>,
     contexts: Vec<Context>,
     /// The function that each key stands for, once it has been used.
@@ -91,6 +94,8 @@ struct Reader<'a> {
     symbols: Interner,
     /// The last offset table, as positions and keys.
     offsets: Option<Vec<(u64, u64)>>,
+    /// The number of functions in the summary.
+    stated: u64,
 }
 
 impl Reader<'_> {
@@ -100,12 +105,12 @@ impl Reader<'_> {
         builder.origin.split |= entry.has(flag::NO_INLINEES);
         match entry.kind {
             section::SUMMARY => {
-                binary::summary(cursor, builder)?;
+                self.stated = binary::summary(cursor, builder)?;
                 builder.flags.partial |= entry.has(flag::PARTIAL);
                 builder.flags.context_sensitive |= entry.has(flag::CONTEXT_SENSITIVE);
                 builder.flags.flow_sensitive |= entry.has(flag::FLOW_SENSITIVE);
                 builder.flags.pre_inlined |= entry.has(flag::PRE_INLINED);
-                self.has_vtables |= entry.has(flag::VTABLES);
+                builder.origin.vtable_layout |= entry.has(flag::VTABLES);
                 Ok(())
             }
             section::NAMES => self.name_table(entry, cursor),
@@ -184,7 +189,7 @@ impl Reader<'_> {
     fn functions(&mut self, entry: &Section, cursor: &mut Cursor) -> Result<()> {
         let (start, mut found) = (cursor.position(), Vec::new());
         let names = &self.names;
-        let mut bodies = Bodies::new(names, self.has_vtables);
+        let mut bodies = Bodies::new(names, self.builder.origin.vtable_layout);
         while !cursor.is_empty() {
             let position = (cursor.position() - start) as u64;
             let (head, key) = (cursor.number()?, cursor.number()?);
@@ -222,9 +227,7 @@ impl Reader<'_> {
 
     fn metadata(&mut self, entry: &Section, cursor: &mut Cursor) -> Result<()> {
         // Inlinees are found by binary search.
-        if !std::mem::replace(&mut self.added_up, true) {
-            self.builder.add_up();
-        }
+        self.builder.add_up();
         self.builder.flags.probe_based |= entry.has(flag::CHECKSUMS);
         let metadata = Metadata {
             names: &self.names,

@@ -97,15 +97,21 @@ pub fn mistake(bytes: &[u8], first: &[u8]) -> Option<Error> {
     let is_kind = |kind: &&str| first.eq_ignore_ascii_case(kind.as_bytes());
     let start = &bytes[..bytes.len().min(4096)];
     let has = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
-    let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+    let is_binary =
+        |byte: &u8| *byte != 0 && byte.is_ascii_control() && !byte.is_ascii_whitespace();
     let message = if let Some(message) = lookup(MISTAKEN_TEXTS, bytes) {
         message
     } else if kinds.iter().any(is_kind) || has("# Func Hash:") {
         INSTRUMENTATION
     } else if has("PERF_RECORD_MMAP") {
         "this is the output of `perf script`: a profile has to be generated from it"
+    } else if has("\x1b[") {
+        "the text has a terminal's colour codes: write it again with colours off"
     } else if start.iter().any(is_binary) {
         "this is not a sample profile in any format: text, binary, extbinary, compact or gcov"
+    } else if start.contains(&0) {
+        "LLVM stops reading at a NUL byte, and there is no function before the first: \
+         the file is damaged"
     } else {
         return None;
     };

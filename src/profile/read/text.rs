@@ -27,7 +27,13 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<Vec<usize>> {
         }
     }
     if reader.open.is_empty() {
-        let message = "the file is empty but for comments and blank lines";
+        let message = match text.lines().any(|line| line.contains(&b'\r')) {
+            true => {
+                "the file is one comment to LLVM, for which a carriage return ends no line: \
+                save it with line feeds"
+            }
+            false => "the file is empty but for comments and blank lines",
+        };
         let empty = || Error::new(ErrorKind::Empty, Place::Nowhere, message);
         return Err(sniff::mistake(bytes, b"").unwrap_or_else(empty));
     }
@@ -76,7 +82,7 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
     number: usize,
     /// The function, then the inlinees within it.
     open: Vec<Open>,
@@ -86,6 +92,9 @@ struct Reader {
     lines: Vec<Sample>,
     calls: Vec<Target>,
     inlinees: Vec<Node>,
+    /// The open function's names. Until it closes, a name's number is its position here.
+    names: Vec<&'a [u8]>,
+    ids: Vec<Id>,
     /// The indent at which metadata has ended a body, or 0.
     metadata_depth: usize,
     header_lines: Vec<usize>,
@@ -95,12 +104,12 @@ struct Reader {
     has_deep_indent: bool,
 }
 
-impl Reader {
+impl<'a> Reader<'a> {
     fn place(&self) -> Place {
         Place::Line(self.number)
     }
 
-    fn line(&mut self, line: &[u8], builder: &mut Builder) -> Step {
+    fn line(&mut self, line: &'a [u8], builder: &mut Builder) -> Step {
         let text = text_line::without_spaces(line);
         let depth = line.len() - text.len();
         if depth == 0 {
@@ -134,7 +143,7 @@ impl Reader {
         self.item(item, depth, builder)
     }
 
-    fn item(&mut self, item: Item, depth: usize, builder: &mut Builder) -> Step {
+    fn item(&mut self, item: Item<'a>, depth: usize, builder: &mut Builder) -> Step {
         let innermost = self.open.len() - 1;
         let node = &mut self.open[innermost].node;
         if matches!(item, Item::Checksum(_) | Item::Flat)
@@ -151,17 +160,21 @@ impl Reader {
             Item::Samples(location, count, calls) => {
                 self.lines.push(Sample { location, count });
                 if let Some(list) = calls {
-                    targets(list, location, builder, &mut self.calls)?;
+                    targets(list, location, &mut self.names, &mut self.calls)?;
                 }
             }
             Item::Vtables(location, list) => {
                 let list = list.trim_end_with(|c| c == ' ');
-                if !list.is_empty() && targets(list, location, builder, &mut node.vtables)? {
+                if !list.is_empty() && targets(list, location, &mut self.names, &mut node.vtables)?
+                {
                     return Err("expected each vtable only once".into());
                 }
             }
             Item::Inlinee(..) if innermost >= MAX_DEPTH => return Err(Fault::TooDeep),
-            Item::Inlinee(site, name, total) => self.start(builder.names.intern(name), site, total),
+            Item::Inlinee(site, name, total) => {
+                let name = mention(&mut self.names, name);
+                self.start(name, site, total);
+            }
             Item::Checksum(0) => {}
             Item::Checksum(checksum) => {
                 node.checksum = checksum;
@@ -196,7 +209,7 @@ impl Reader {
         self.header_lines.resize(builder.functions.len(), 0);
         self.header_lines[slot] = self.number;
         self.function = (slot, head);
-        self.start(name, Location::default(), total);
+        self.start(0, Location::default(), total);
         Ok(())
     }
 
@@ -251,18 +264,31 @@ impl Reader {
             node.calls = self.calls.drain(open.calls..).collect();
             node.inlinees = self.inlinees.drain(open.inlinees..).collect();
             match self.open.is_empty() {
-                true => builder.add(self.function.0, self.function.1, node),
+                true => self.add_function(node, builder),
                 false => self.inlinees.push(node),
             }
         }
     }
+
+    fn add_function(&mut self, mut node: Node, builder: &mut Builder) {
+        builder.names.intern_all(&self.names, &mut self.ids);
+        node.visit_mut(&mut |node| node.renumber(&self.ids));
+        builder.add(self.function.0, self.function.1, node);
+        self.names.clear();
+        self.ids.clear();
+    }
+}
+
+fn mention<'a>(names: &mut Vec<&'a [u8]>, name: &'a [u8]) -> Id {
+    names.push(name);
+    (names.len() - 1) as Id
 }
 
 /// Adds the targets of one line. Returns whether it names one twice: the last count then wins.
-fn targets(
-    list: &[u8],
+fn targets<'a>(
+    list: &'a [u8],
     location: Location,
-    builder: &mut Builder,
+    names: &mut Vec<&'a [u8]>,
     into: &mut Vec<Target>,
 ) -> Step<bool> {
     let (first, mut rest) = (into.len(), Some(list));
@@ -271,15 +297,16 @@ fn targets(
         (name, count, rest) = text_line::target(list)?;
         into.push(Target {
             location,
-            name: builder.names.intern(name),
+            name: mention(names, name),
             count,
         });
     }
     let added = &mut into[first..];
-    added.sort_by_key(|target| target.name);
+    let name = |target: &Target| names[target.name as usize];
+    added.sort_by_key(name);
     let mut repeats = false;
     for index in 1..added.len() {
-        if added[index - 1].name == added[index].name {
+        if name(&added[index - 1]) == name(&added[index]) {
             (added[index - 1].count, repeats) = (0, true);
         }
     }

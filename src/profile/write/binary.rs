@@ -4,7 +4,7 @@
 
 use std::io::{self, Write};
 
-use super::CHUNK;
+use super::spill;
 use crate::profile::layout::{BINARY_MAGIC, VERSION};
 use crate::profile::model::{Node, Target, hottest_first};
 use crate::profile::names::Names;
@@ -22,10 +22,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         number(&mut bytes, record.head);
         number(&mut bytes, record.node.name);
         bodies.write(&mut bytes, &record.node);
-        if bytes.len() >= CHUNK {
-            out.write_all(&bytes)?;
-            bytes.clear();
-        }
+        spill(&mut bytes, out)?;
     }
     out.write_all(&bytes)
 }

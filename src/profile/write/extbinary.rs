@@ -179,9 +179,8 @@ impl<'a> Writer<'a> {
     fn metadata(&self) -> Section {
         let flags = self.profile.flags;
         // LLVM writes attributes only for the first two, and reads them whenever the flag is set.
-        let attributes = flags.context_sensitive
-            || flags.pre_inlined
-            || self.profile.any_node(|node| node.attributes != 0);
+        let attributes =
+            flags.context_sensitive || flags.pre_inlined || self.profile.rarities.attributes;
         let held = [
             (flags.probe_based, flag::CHECKSUMS),
             (attributes, flag::ATTRIBUTES),

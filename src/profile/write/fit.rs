@@ -6,7 +6,7 @@ use crate::profile::error::{Error, Quoted, Result};
 use crate::profile::layout::MAX_OFFSET;
 use crate::profile::model::{Node, SHOULD_BE_INLINED};
 use crate::profile::names::Id;
-use crate::profile::{Format, Location, Profile, WriteOptions};
+use crate::profile::{Format, Profile, WriteOptions};
 
 /// Fails for what would be misread, and returns a warning for what would only be lost.
 pub fn check(profile: &Profile, options: &WriteOptions) -> Result<Vec<String>> {
@@ -61,7 +61,7 @@ fn losses(profile: &Profile, format: Format) -> Vec<String> {
         (profile.symbols.len() > 0, "the symbol list"),
         (origin.split, "the split layout"),
         (is_binary && profile.has_vtables(), "vtable counts"),
-        (is_binary && profile.any_node(has_metadata), "attributes"),
+        (is_binary && profile.rarities.attributes, "attributes"),
         (
             flags.pre_inlined && !profile.any_node(is_advised),
             "the mark of a pre-inlined profile",
@@ -114,21 +114,20 @@ fn find(profile: &Profile, mut test: impl FnMut(&Node) -> Option<String>) -> Opt
     fault
 }
 
-fn far_offset(profile: &Profile, node: &Node, location: Location) -> String {
-    let name = Quoted(profile.names.bytes(node.name));
-    format!("line {location} of {name}: LLVM reads offsets up to {MAX_OFFSET}")
-}
-
 fn binary_fault(profile: &Profile, md5: bool) -> Option<String> {
     let names = profile.names.iter().filter(|_| !md5);
     let mut names = names.chain(profile.symbols.iter());
     if let Some(name) = names.find(|name| name.as_bytes().find_byte(0).is_some()) {
         return Some(format!("the NUL in the name {}", Quoted(name.as_bytes())));
     }
+    if !profile.rarities.far_lines {
+        return None;
+    }
     find(profile, |node| {
-        let lines = node.lines.last().map(|line| line.location);
-        let last = lines.max(node.vtables.last().map(|vtable| vtable.location))?;
-        (last.offset > MAX_OFFSET).then(|| far_offset(profile, node, last))
+        let (line, name) = (node.far_line()?, Quoted(profile.names.bytes(node.name)));
+        Some(format!(
+            "line {line} of {name}: LLVM reads offsets up to {MAX_OFFSET}"
+        ))
     })
 }
 
@@ -149,10 +148,11 @@ impl Unfit {
             let digits = part.iter().take_while(|byte| byte.is_ascii_digit()).count();
             digits > 0 && part.get(digits) == Some(&b' ')
         };
+        let has_at_sign = memchr::memchr_iter(b'@', name).any(|at| name[..at].ends_with(b" "));
         let first = name.first();
         Self {
             header: anywhere || matches!(first, Some(b' ' | b'#' | b'[')),
-            frame: anywhere || has_colon || name.is_empty() || name.contains_str(" @"),
+            frame: anywhere || has_colon || name.is_empty() || has_at_sign,
             // LLVM writes an inlinee's GUID too, and people want to see it.
             inlinee: anywhere
                 || name.starts_with(b"vtables ")
@@ -180,6 +180,9 @@ fn text_fault(profile: &Profile) -> Option<String> {
                 return Some(bad_name(frame.name));
             }
         }
+    }
+    if !unfit.iter().any(|name| name.inlinee || name.target) {
+        return None;
     }
     find(profile, |node| {
         let targets = node.calls.iter().chain(&node.vtables).map(|t| t.name);

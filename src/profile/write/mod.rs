@@ -13,8 +13,14 @@ pub(super) use text::label;
 use super::error::Result;
 use super::{Format, Profile, WriteOptions};
 
-/// Bytes are gathered up to this size before each write.
-const CHUNK: usize = 256 << 10;
+/// Writes what has been gathered, once that is enough for a write.
+fn spill(bytes: &mut Vec<u8>, out: &mut dyn Write) -> std::io::Result<()> {
+    if bytes.len() >= 256 << 10 {
+        out.write_all(bytes)?;
+        bytes.clear();
+    }
+    Ok(())
+}
 
 impl Profile {
     /// Writes the profile, and returns a warning for each thing that the format could not hold.

@@ -2,26 +2,34 @@
 
 use std::io::{self, Write};
 
-use super::CHUNK;
+use super::spill;
 use crate::profile::layout::MAX_OFFSET;
-use crate::profile::model::{Node, Record, Target, hottest_first};
+use crate::profile::model::{Node, Record, hottest_first};
+use crate::profile::names::Id;
 use crate::profile::{Location, Profile};
+
+/// How much text is gathered before the names in it are fetched, all together.
+const BATCH: usize = 8 << 10;
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = Writer {
         profile,
         out,
         text: Vec::new(),
-        room: Vec::new(),
+        gaps: Vec::new(),
+        filled: Vec::new(),
     };
     for record in &profile.functions {
         label(profile, record, &mut writer.text);
-        counted(&mut writer.text, b"", record.node.total);
-        counted(&mut writer.text, b"", record.head);
+        for count in [record.node.total, record.head] {
+            writer.text.push(b':');
+            decimal(&mut writer.text, count);
+        }
         writer.end_line()?;
         writer.body(&record.node, 1)?;
     }
-    writer.out.write_all(&writer.text)
+    writer.fill_gaps()?;
+    writer.out.write_all(&writer.filled)
 }
 
 /// A function's name, or its context.
@@ -50,18 +58,13 @@ fn decimal(text: &mut Vec<u8>, number: impl itoa::Integer) {
     text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-/// `NAME:COUNT`.
-fn counted(text: &mut Vec<u8>, name: &[u8], count: u64) {
-    text.extend_from_slice(name);
-    text.push(b':');
-    decimal(text, count);
-}
-
 struct Writer<'a> {
     profile: &'a Profile,
     out: &'a mut dyn Write,
+    /// Lines without the names in them, and where each name goes.
     text: Vec<u8>,
-    room: Vec<Target>,
+    gaps: Vec<(usize, Id)>,
+    filled: Vec<u8>,
 }
 
 impl Writer<'_> {
@@ -70,8 +73,7 @@ impl Writer<'_> {
         for site in node.inlinees.chunk_by(|a, b| a.site == b.site) {
             for inlinee in site {
                 self.start_line(depth, inlinee.site);
-                let name = self.profile.names.bytes(inlinee.name);
-                counted(&mut self.text, name, inlinee.total);
+                self.counted(inlinee.name, inlinee.total);
                 self.end_line()?;
                 self.body(inlinee, depth + 1)?;
             }
@@ -84,13 +86,13 @@ impl Writer<'_> {
     }
 
     fn lines(&mut self, node: &Node, depth: usize) -> io::Result<()> {
+        let mut room = Vec::new();
         for (line, calls) in node.lines_with_calls() {
             self.start_line(depth, line.location);
             decimal(&mut self.text, line.count);
-            for call in hottest_first(calls, &mut self.room) {
+            for call in hottest_first(calls, &mut room) {
                 self.text.push(b' ');
-                let name = self.profile.names.bytes(call.name);
-                counted(&mut self.text, name, call.count);
+                self.counted(call.name, call.count);
             }
             self.end_line()?;
             self.vtables(node, line.location, depth)?;
@@ -124,8 +126,7 @@ impl Writer<'_> {
         self.start_line(depth, at);
         self.text.extend_from_slice(b"vtables ");
         for vtable in here {
-            let name = self.profile.names.bytes(vtable.name);
-            counted(&mut self.text, name, vtable.count);
+            self.counted(vtable.name, vtable.count);
             self.text.push(b' ');
         }
         self.end_line()
@@ -151,11 +152,32 @@ impl Writer<'_> {
 
     fn end_line(&mut self) -> io::Result<()> {
         self.text.push(b'\n');
-        if self.text.len() >= CHUNK {
-            self.out.write_all(&self.text)?;
-            self.text.clear();
+        if self.text.len() >= BATCH {
+            self.fill_gaps()?;
         }
         Ok(())
+    }
+
+    /// `NAME:COUNT`.
+    fn counted(&mut self, name: Id, count: u64) {
+        self.gaps.push((self.text.len(), name));
+        self.text.push(b':');
+        decimal(&mut self.text, count);
+    }
+
+    fn fill_gaps(&mut self) -> io::Result<()> {
+        let names = &self.profile.names;
+        names.fetch(self.gaps.iter().map(|(_, name)| *name));
+        let mut done = 0;
+        for (at, name) in self.gaps.drain(..) {
+            self.filled.extend_from_slice(&self.text[done..at]);
+            self.filled.extend_from_slice(names.bytes(name));
+            done = at;
+            spill(&mut self.filled, self.out)?;
+        }
+        self.filled.extend_from_slice(&self.text[done..]);
+        self.text.clear();
+        spill(&mut self.filled, self.out)
     }
 }
 
