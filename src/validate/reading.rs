@@ -37,7 +37,7 @@ const FEATURES: [Feature; 3] = [
         remedy: "`linkrepro profile convert` leaves them out",
     },
     Feature {
-        is_in: Profile::has_vtables,
+        is_in: Profile::needs_vtable_support,
         what: "vtable counts, which came with LLVM 22",
         first: 22,
         last: u32::MAX,
