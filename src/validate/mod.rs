@@ -1,12 +1,52 @@
-//! Says whether a link's sample profile can do its job, and if not, why.
+//! Says whether a link's sample profile can do its job, and if not, why. It never changes a verdict.
 
+mod archive;
+mod inputs;
 mod overview;
 mod reading;
 
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
 
+pub use archive::{listed, unpacked};
 pub use overview::{Overview, percent};
 pub use reading::{profile_warning, unsupported};
+
+use crate::command::Kind;
+use crate::formats::{self, FileKind};
+use crate::text::Text;
+use inputs::Matcher;
+
+/// A link, as far as its sample profile goes.
+pub struct Subject<'a> {
+    pub profile: &'a Path,
+    /// The profile as the link names it.
+    pub name: Text,
+    pub inputs: &'a [(PathBuf, FileKind)],
+    pub linker: Kind,
+    /// The linker's own version line, or nothing.
+    pub version: &'a [u8],
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Validation {
+    pub path: Text,
+    /// Whether the recorded linker reads it as it is meant.
+    pub valid: bool,
+    /// None, as is `matched`, if it cannot be read.
+    #[serde(flatten)]
+    pub overview: Option<Overview>,
+    /// The part of it whose functions the link's inputs define.
+    pub matched: Option<Share>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Share {
+    pub functions: usize,
+    pub samples: u64,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Warning {
@@ -28,4 +68,46 @@ pub enum Problem {
     Invalid,
     /// The recorded linker cannot read it.
     Unsupported,
+    NoMatch,
+    NoBitcode,
+}
+
+pub fn validate(link: &Subject) -> Validation {
+    let name = &link.name;
+    let lld = reading::lld_release(link.version).filter(|_| link.linker.is_lld());
+    let (profile, mut warnings) = reading::read(link.profile, name, lld);
+    let valid = warnings.is_empty();
+
+    let (mut matcher, mut has_bitcode) = (profile.as_ref().map(Matcher::new), false);
+    for (path, kind) in link.inputs {
+        inputs::objects(path, *kind, |source, object| {
+            has_bitcode = has_bitcode || formats::requests(source, object.clone()).bitcode;
+            if let Some(matcher) = &mut matcher {
+                matcher.scan(source, object);
+            }
+        });
+    }
+    let matched = matcher.map(|matcher| matcher.matched());
+    if matched.is_some_and(|matched| matched.functions == 0) {
+        let message = format!(
+            "the sample profile {name} matches no function of the link, so it has no effect: \
+             check that it was collected from this program, and that its names are mangled as \
+             the link's are"
+        );
+        warnings.push(Warning::new(Problem::NoMatch, message));
+    }
+    if !has_bitcode {
+        let message = format!(
+            "the link has no bitcode, so the linker never reads the sample profile {name}: \
+             compile with -flto and -fprofile-sample-use, or drop the option"
+        );
+        warnings.push(Warning::new(Problem::NoBitcode, message));
+    }
+    Validation {
+        path: name.clone(),
+        valid,
+        overview: profile.as_ref().map(Overview::of),
+        matched,
+        warnings,
+    }
 }

@@ -78,7 +78,7 @@ struct Entry {
 
 pub fn run(args: Args) -> Result<Status> {
     let profile = args.reading.read(&args.file)?;
-    let wanted = args.function.as_ref().map(|name| &text::bytes(name)[..]);
+    let wanted = args.function.as_ref().map(|name| &**text::bytes(name));
     let mut functions = match wanted {
         Some(name) => find(&profile, name),
         None => profile.functions().collect(),

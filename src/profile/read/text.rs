@@ -294,7 +294,7 @@ fn targets<'a>(
     let (first, mut rest) = (into.len(), Some(list));
     while let Some(list) = rest {
         let (name, count);
-        (name, count, rest) = text_line::target(list)?;
+        ((name, count), rest) = text_line::target(list)?;
         into.push(Target {
             location,
             name: mention(names, name),

@@ -9,6 +9,9 @@ use crate::profile::names::decimal;
 
 type Parsed<T> = Result<T, &'static str>;
 
+/// A name and its count.
+type Counted<'a> = (&'a [u8], u64);
+
 /// An indented line, without its indent.
 pub enum Item<'a> {
     /// A count, and the call targets if anything follows it.
@@ -20,7 +23,7 @@ pub enum Item<'a> {
     Flat,
 }
 
-fn split_at<'a>(text: &'a [u8], at: Option<usize>) -> Option<(&'a [u8], &'a [u8])> {
+fn split_at(text: &[u8], at: Option<usize>) -> Option<(&[u8], &[u8])> {
     at.map(|at| (&text[..at], &text[at + 1..]))
 }
 
@@ -30,7 +33,7 @@ fn split(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
 }
 
 /// Splits `NAME:COUNT`.
-fn counted(text: &[u8]) -> Option<(&[u8], u64)> {
+fn counted(text: &[u8]) -> Option<Counted<'_>> {
     let (name, count) = split_at(text, memrchr(b':', text))?;
     Some((name, decimal(count)?))
 }
@@ -99,7 +102,7 @@ pub fn without_spaces(text: &[u8]) -> &[u8] {
 
 /// Takes one `NAME:COUNT` from a list, and returns what follows the space after it. A name may
 /// hold spaces and colons: it ends at the first colon that a whole number follows.
-pub fn target(list: &[u8]) -> Parsed<(&[u8], u64, Option<&[u8]>)> {
+pub fn target(list: &[u8]) -> Parsed<(Counted<'_>, Option<&[u8]>)> {
     const SHAPE: &str = "expected NAME:COUNT for each target";
     let list = without_spaces(list);
     let mut from = 0;
@@ -112,7 +115,7 @@ pub fn target(list: &[u8]) -> Parsed<(&[u8], u64, Option<&[u8]>)> {
         let digits = list[from..].iter().take_while(|b| b.is_ascii_digit());
         let (digits, rest) = list[from..].split_at(digits.count());
         if let (Some(count), [] | [b' ', ..]) = (decimal(digits), rest) {
-            return Ok((&list[..colon], count, rest.get(1..)));
+            return Ok(((&list[..colon], count), rest.get(1..)));
         }
     }
 }

@@ -1,0 +1,68 @@
+//! Finds the sample profile and the inputs in an archive, ours or a linker's own.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::{Problem, Subject, Validation, Warning, inputs, validate};
+use crate::archive::{self, Listing, manifest};
+use crate::command::{self, Kind, Role};
+use crate::formats::FileKind;
+use crate::text::{self, Text};
+
+/// The profile that the `response.txt` in a folder names.
+fn named_profile(kind: Kind, root: &Path) -> Option<Text> {
+    let link = command::parse_response(kind, root);
+    let name = link.last(Role::SampleProfile)?;
+    (!name.is_empty()).then(|| name.into())
+}
+
+/// Validates the link in the folder whose real path is `root`, before a linker has run there.
+/// None, after reading only `response.txt`, if it has no sample profile.
+pub fn unpacked(root: &Path, linker: Kind, version: &[u8]) -> Option<Validation> {
+    let name = named_profile(linker, root)?;
+    // The name is a stranger's, and must not make us read a file of this machine.
+    let path = root.join(text::path(&name)).canonicalize().ok();
+    let Some(path) = path.filter(|path| path.starts_with(root) && path.is_file()) else {
+        let message = format!(
+            "the sample profile {name} is not in the archive: it was missing when the link ran, \
+             or the linker's own reproducer left it out; check the path, and pack the link with \
+             `linkrepro capture`"
+        );
+        let warnings = vec![Warning::new(Problem::Missing, message)];
+        return Some(Validation {
+            path: name,
+            warnings,
+            ..Validation::default()
+        });
+    };
+    let entries = WalkDir::new(root).into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    let inputs = files.filter_map(|file| with_kind(file.into_path()));
+    Some(validate(&Subject {
+        profile: &path,
+        name,
+        inputs: &inputs.collect::<Vec<_>>(),
+        linker,
+        version,
+    }))
+}
+
+fn with_kind(path: PathBuf) -> Option<(PathBuf, FileKind)> {
+    let source = inputs::open(&path).ok()?;
+    Some((path, inputs::kind_of(&source, 0..source.len())))
+}
+
+/// As [`unpacked`], for an archive that has only been listed. It is unpacked, into a temporary
+/// folder, only if its link has a sample profile.
+pub fn listed(path: &Path, listing: &Listing) -> Result<Option<Validation>> {
+    let probe = tempfile::tempdir()?;
+    std::fs::write(probe.path().join(manifest::RESPONSE), &listing.response)?;
+    if named_profile(listing.kind, &probe.path().canonicalize()?).is_none() {
+        return Ok(None);
+    }
+    let folder = tempfile::tempdir()?;
+    let archive = archive::unpack(path, folder.path())?;
+    Ok(unpacked(&archive.root, archive.kind, &archive.version))
+}
