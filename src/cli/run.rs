@@ -1,10 +1,160 @@
 //! `linkrepro run`.
 
-use super::Status;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::capture::{cannot_run, quoted};
+use super::{Status, output};
+use crate::capture::{Destination, Options, When};
+use crate::text::count;
+use crate::wrap::{self, Built, Caps, Record, Settings, Skip, Started};
+
+/// How many archives, and how many warnings, the summary names one by one.
+const MOST_LINES: usize = 20;
+
+/// Run a whole build, and pack each link that fails
+///
+/// The project and its build folder need no change, and the build's outputs, messages and exit
+/// status are its own. Configure probes are skipped. A summary follows on stderr.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkrepro run --dir repros -- cargo build")]
+pub struct Args {
+    /// Write each archive as DIR/OUTPUT-ID.tar.gz
+    #[arg(long)]
+    dir: PathBuf,
+    /// Which links to pack
+    #[arg(long, value_enum, default_value_t = When::Failure)]
+    when: When,
+    /// Pack only links whose output has such a name or path; may be repeated
+    #[arg(long, value_name = "GLOB", value_parser = wrap::glob)]
+    only: Vec<String>,
+    /// End any one link after this long, and record a hang
+    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    caps: CapFlags,
+    /// The build command
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct CapFlags {
+    /// Add no archive to a --dir that holds this many
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    max_archives: u64,
+    /// Add no archive that takes those in --dir past this size
+    #[arg(long, value_name = "MEGABYTES", default_value_t = 2000)]
+    max_size: u64,
+}
 
-pub(super) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`run` is not implemented")
+impl From<CapFlags> for Caps {
+    fn from(flags: CapFlags) -> Self {
+        Self {
+            archives: flags.max_archives,
+            bytes: flags.max_size.saturating_mul(1_000_000),
+        }
+    }
+}
+
+pub(super) fn run(mut args: Args) -> Result<Status> {
+    let caps = Caps::from(args.caps);
+    let settings = Settings {
+        caps: Some(caps),
+        only: args.only,
+        ..Settings::new(Options {
+            destination: Destination::Folder(args.dir.clone()),
+            when: args.when,
+            timeout: args.timeout,
+            ..Options::default()
+        })
+    };
+    let program = args.command.remove(0);
+    match wrap::build(Started::new(program.clone(), args.command), &settings) {
+        Ok(built) => {
+            warn(&built);
+            summarize(&built, &quoted(&args.dir), caps);
+            Ok(Status::Like(built.ending))
+        }
+        Err(error) => Ok(cannot_run(&program, &error)),
+    }
+}
+
+/// A build tool may hide what a linker prints, so the links' warnings wait until now.
+fn warn(built: &Built) {
+    built.warnings.iter().for_each(output::warn);
+    let mut warnings = indexmap::IndexMap::<String, Vec<&Record>>::new();
+    for link in &built.links {
+        let failure = link.failure.iter().map(|cause| format!("no archive: {cause}"));
+        for warning in failure.chain(link.warnings.iter().cloned()) {
+            warnings.entry(warning).or_default().push(link);
+        }
+    }
+    for (warning, links) in warnings.iter().take(MOST_LINES) {
+        match (&links[0].output, links.len() - 1) {
+            (output, 0) if output.is_empty() => output::warn(warning),
+            (output, 0) => output::warn(format_args!("{output}: {warning}")),
+            (output, more) => output::warn(format_args!("{output} and {more} more: {warning}")),
+        }
+    }
+    if let Some(more @ 1..) = warnings.len().checked_sub(MOST_LINES) {
+        output::warn(format_args!("and {more} more; `linkrepro inspect` shows an archive's own"));
+    }
+}
+
+fn summarize(built: &Built, dir: &str, caps: Caps) {
+    let skipped = |skip| built.links.iter().filter(|link| link.skipped == Some(skip)).count();
+    let links: Vec<_> = built.links.iter().filter(|link| link.skipped != Some(Skip::Probe)).collect();
+    let failed = links.iter().filter(|link| link.failed()).count();
+    let archives: Vec<_> = links.iter().filter_map(|link| link.archive.as_ref()).collect();
+
+    let mut line = format!("saw {}", count(links.len(), "link"));
+    if failed > 0 {
+        line += &format!(", of which {failed} failed");
+    }
+    if let probes @ 1.. = skipped(Skip::Probe) {
+        line += &format!("; skipped {}", count(probes, "configure probe"));
+    }
+    if let unselected @ 1.. = skipped(Skip::Unselected) {
+        line += &format!("; --only left out {unselected}");
+    }
+    line += &format!("; kept {}", count(archives.len(), "archive"));
+    for archive in archives.iter().take(MOST_LINES) {
+        line += &format!("\n  {archive}");
+    }
+    if let Some(more @ 1..) = archives.len().checked_sub(MOST_LINES) {
+        line += &format!("\n  and {more} more in {dir}");
+    }
+    output::note(line);
+
+    if let lost @ 1.. = skipped(Skip::Full) {
+        output::warn(format_args!(
+            "{} not packed: {dir} is capped at {} and {} MB; empty it, or raise --max-archives or --max-size",
+            count(lost, "link"),
+            count(caps.archives as usize, "archive"),
+            caps.bytes / 1_000_000,
+        ));
+    }
+    if failed > 0 && !archives.is_empty() {
+        output::note(format_args!("for each error and its replay command: linkrepro report {dir}"));
+    }
+    if built.links.is_empty() {
+        let missed = match built.preloaded {
+            true => "a static linker, a cleared environment, a container or a daemon that was already running",
+            false => "a linker that the build names by its path, as a configured build folder does",
+        };
+        output::note(format_args!(
+            "if the build did link, it was out of reach: `run` misses {missed}.\n  \
+             Run `linkrepro shim SHIMS --dir {dir} --when failure`, and give the build one of:\n    \
+             make    LDFLAGS=-BSHIMS\n    \
+             CMake   -DCMAKE_C_LINKER_LAUNCHER=SHIMS/{}\n    \
+             rustc   -C linker=SHIMS/{}\n    \
+             Bazel   --linkopt=-BSHIMS",
+            wrap::shim::LAUNCHER,
+            if cfg!(windows) { "link.exe" } else { "cc" },
+        ));
+    }
 }

@@ -1,10 +1,62 @@
 //! `linkrepro shim`.
 
-use super::Status;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
+use anyhow::Result;
+
+use super::capture::Flags;
+use super::run::CapFlags;
+use super::{Status, output};
+use crate::text::Text;
+use crate::wrap::{Settings, shim};
+
+/// Write stand-ins for linkers and drivers, for builds that `run` cannot reach
+///
+/// Each shim runs the real program under `capture` with the options given here, so it needs no
+/// arguments or variables of its own. Configure probes are skipped. The shim named
+/// linkrepro-launcher runs its first argument, for CMAKE_<LANG>_LINKER_LAUNCHER.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  linkrepro shim shims --dir repros --when failure\n  make LDFLAGS=-B$PWD/shims")]
+pub struct Args {
+    /// The folder to write them in
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    caps: CapFlags,
+    /// Programs to stand in for, by name or path [default: the launcher, and the usual linkers and
+    /// drivers that are on PATH]
+    #[arg(value_name = "NAME")]
+    names: Vec<OsString>,
+    /// List the shims as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`shim` is not implemented")
+pub(super) fn run(args: Args) -> Result<Status> {
+    let settings = Settings {
+        caps: Some(args.caps.into()),
+        ..Settings::new(args.flags.into())
+    };
+    let written = shim::create(&args.folder, &args.names, &settings)?;
+    let mut rows = Vec::new();
+    for shim in &written {
+        let (path, real) = (Text::of(&shim.path), shim.real.as_ref().map(Text::of));
+        let is_launcher = shim.path.file_stem().is_some_and(|name| name == shim::LAUNCHER);
+        if real.is_none() && !is_launcher {
+            output::warn(format_args!("{path}: its program is not on PATH; it will look again when it is called"));
+        }
+        match &real {
+            _ if args.json => rows.push(serde_json::json!({ "path": path, "real": real })),
+            Some(real) => output::say(format_args!("{path} runs {real}")),
+            None if is_launcher => output::say(format_args!("{path} runs its first argument")),
+            None => output::say(path),
+        }
+    }
+    if args.json {
+        output::json(&serde_json::json!({ "shims": rows }))?;
+    }
+    Ok(Status::Yes)
 }

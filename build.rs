@@ -1,0 +1,59 @@
+//! Builds the library that `run` preloads, for the binary to embed.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+const FOLDER: &str = "src/wrap/preload/library";
+
+/// None of the user's flags apply: a sanitizer or coverage would pull in a runtime.
+const FLAGS: [&str; 12] = [
+    "--edition=2024",
+    "--crate-type=cdylib",
+    "--crate-name=preload",
+    "-Copt-level=s",
+    "-Cpanic=abort",
+    "-Clto",
+    "-Ccodegen-units=1",
+    "-Cstrip=symbols",
+    "-Ctarget-feature=-crt-static",
+    "-Clink-arg=-nostdlib",
+    // A symbol that some process lacks would keep that process from starting.
+    "-Clink-arg=-Wl,-z,defs",
+    // Before LLVM's constructors, whose work would be thrown away.
+    "-Clink-arg=-Wl,-z,initfirst",
+];
+
+fn main() {
+    let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
+    let target = variable("TARGET");
+    println!("cargo::rerun-if-changed={FOLDER}");
+    println!("cargo::rustc-env=LINKREPRO_TARGET={}", target.display());
+    if variable("CARGO_CFG_TARGET_OS") != "linux" {
+        return;
+    }
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.arg(format!("{FOLDER}/lib.rs")).args(FLAGS);
+    rustc.arg("--target").arg(target).args(sysroot());
+    if let Some(linker) = env::var_os("RUSTC_LINKER") {
+        let mut flag = OsString::from("-Clinker=");
+        flag.push(linker);
+        rustc.arg(flag);
+    }
+    let library = PathBuf::from(variable("OUT_DIR")).join("preload.so");
+    let status = rustc.arg("-o").arg(library).status();
+    assert!(
+        status.expect("rustc starts").success(),
+        "cannot build {FOLDER}"
+    );
+}
+
+/// The user's `--sysroot`, which may be the only place that has the target's `core`.
+fn sysroot() -> Option<String> {
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").ok()?;
+    let flags = flags.replace("--sysroot\x1f", "--sysroot=");
+    let mut flags = flags.split('\x1f');
+    let flag = flags.find(|flag| flag.starts_with("--sysroot="));
+    flag.map(str::to_owned)
+}

@@ -1,0 +1,37 @@
+//! Limits on a folder of archives, so that one broken library cannot fill the disk.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::bytes;
+
+/// They count every archive in the folder, whichever build wrote it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Caps {
+    pub archives: u64,
+    pub bytes: u64,
+}
+
+impl Caps {
+    pub(super) fn have_room(self, folder: &Path) -> bool {
+        let (archives, bytes) = usage(folder);
+        archives < self.archives && bytes < self.bytes
+    }
+
+    /// Whether a new archive may stay. If not, it is removed.
+    pub(super) fn admit(self, folder: &Path, archive: &Path) -> bool {
+        // Otherwise two links might each give way to the other.
+        let _turn = File::open(folder).inspect(|folder| drop(folder.lock()));
+        let (archives, bytes) = usage(folder);
+        (archives <= self.archives && bytes <= self.bytes) || fs::remove_file(archive).is_err()
+    }
+}
+
+fn usage(folder: &Path) -> (u64, u64) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let archives = entries.filter(|entry| bytes(&entry.file_name()).ends_with(b".tar.gz"));
+    let sizes = archives.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+    sizes.fold((0, 0), |(count, total), size| (count + 1, total + size))
+}

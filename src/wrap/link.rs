@@ -1,0 +1,67 @@
+//! One run of a linker under the user's settings.
+
+use std::io;
+
+use bstr::BString;
+
+use super::{Record, Settings, Skip, Started, probe};
+use crate::capture::{self, Destination, When};
+use crate::command::{self, Link, Program, Role};
+use crate::discover;
+use crate::linker::{Job, Streams};
+use crate::text::{Text, path};
+
+/// Fails only if the linker cannot be started.
+pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
+    let invocation = &started.invocation;
+    let mut record = Record::default();
+    if let Program::Linker(kind) = started.identify()
+        && settings.caps.is_some()
+    {
+        let link = command::parse(kind, invocation);
+        record.output = output(&link).into();
+        record.skipped = skip(&link, &record.output, settings);
+    }
+    let wanted = |record: &Record| settings.options.when == When::Always || record.failed();
+    if let Some(skip) = record.skipped {
+        let mut job = Job::new(invocation, Streams::Inherit);
+        (job.arg0, job.timeout) = (started.arg0.clone(), settings.options.timeout);
+        crate::linker::catch_interrupts();
+        record.ending = Some(job.run()?.ending);
+        record.skipped = (skip != Skip::Full || wanted(&record)).then_some(skip);
+        return Ok(record);
+    }
+
+    let captured = capture::capture(invocation, started.arg0.clone(), &settings.options)?;
+    (record.ending, record.failure) = (captured.ending, captured.failure);
+    match (captured.archive, settings.caps, &settings.options.destination) {
+        (Some(archive), Some(caps), Destination::Folder(folder)) if !caps.admit(folder, &archive) => {
+            record.skipped = Some(Skip::Full);
+        }
+        (archive, ..) => (record.archive, record.warnings) = (archive.map(Text::of), captured.warnings),
+    }
+    Ok(record)
+}
+
+fn skip(link: &Link, output: &[u8], settings: &Settings) -> Option<Skip> {
+    let is_full = || match (&settings.options.destination, settings.caps) {
+        (Destination::Folder(folder), Some(caps)) => !settings.options.no_run && !caps.have_room(folder),
+        _ => false,
+    };
+    if probe::only_identifies(link) {
+        Some(Skip::Query)
+    } else if probe::is_probe(&link.cwd.join(path(output))) {
+        Some(Skip::Probe)
+    } else if !settings.selects(&path(output), &link.cwd) {
+        Some(Skip::Unselected)
+    } else {
+        is_full().then_some(Skip::Full)
+    }
+}
+
+fn output(link: &Link) -> BString {
+    match link.kind.is_coff() {
+        true => discover::coff::main_output(link, None),
+        false => link.last(Role::Output).unwrap_or("a.out".into()).into(),
+    }
+}

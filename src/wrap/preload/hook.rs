@@ -1,0 +1,116 @@
+//! linkrepro in a linker's place, where the library has put it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::detach;
+use super::protocol::{HOOK, IN_SCRIPT, LINKER, SESSION, names_a_linker};
+use crate::capture::Destination;
+use crate::linker::Ending;
+use crate::text::{Text, bytes, path};
+use crate::wrap::session::Session;
+use crate::wrap::settings::Settings;
+use crate::wrap::{Environment, Started, link, shim};
+
+/// Does the link, if this process was started as a session's hook. It prints nothing.
+pub fn enter(us: &Path) -> Option<io::Result<Ending>> {
+    let folder = us.parent().filter(|_| us.ends_with(HOOK))?;
+    let mut file = PathBuf::from(std::env::var_os(LINKER)?);
+    let mut started = Started::here();
+    let is_script = !started.arg0.iter().any(|name| names_a_linker(bytes(name)));
+    if is_script {
+        // The kernel has put the interpreter first, and will again.
+        let args = &mut started.invocation.args;
+        let script = args.iter().position(|word| word == file.as_os_str());
+        args.drain(..script.map_or(0, |at| at + 1));
+        started.arg0 = None;
+    }
+    if file.parent() == Some(Path::new("")) {
+        file = Path::new(".").join(file);
+    }
+    started.invocation.program = file.into();
+    let hooked = started.invocation.env.clone();
+    detach(&mut started.invocation.env);
+    shim::bypass(&mut started);
+
+    let Some((session, mut settings)) = Session::join(folder) else {
+        return Some(started.run());
+    };
+    if is_script {
+        return Some(script(started, hooked, &session, &settings));
+    }
+    let marker = hooked.get(OsStr::new(IN_SCRIPT));
+    if marker.is_some() && !matches!(settings.options.destination, Destination::AsAsked) {
+        // The script's clock is running, and would end us while we pack.
+        settings.options.timeout = None;
+    }
+    Some(link::link(&started, &settings).map(|record| {
+        if let Some(marker) = marker.filter(|_| record.is_link()) {
+            let _ = fs::write(marker, "");
+        }
+        session.add(&record);
+        record.status()
+    }))
+}
+
+/// A script named like a linker usually runs one, often with more arguments, and then that link is
+/// the one to keep. The script's own archive is kept only if no such link was seen.
+fn script(
+    mut started: Started,
+    mut hooked: Environment,
+    session: &Session,
+    settings: &Settings,
+) -> io::Result<Ending> {
+    let Ok(scratch) = tempfile::tempdir_in(session.folder()) else {
+        return started.run();
+    };
+    let marker = scratch.path().join("linked");
+    hooked.remove(OsStr::new(LINKER));
+    hooked.insert(SESSION.into(), session.folder().into());
+    hooked.insert(IN_SCRIPT.into(), OsString::from(&marker));
+    started.invocation.env = hooked;
+
+    // An archive with a given name must not replace the inner link's.
+    let mut outer = settings.clone();
+    let wanted = match &settings.options.destination {
+        _ if settings.options.no_run => return started.run(),
+        Destination::AsAsked => return started.run(),
+        Destination::Folder(_) => None,
+        Destination::File(file) => {
+            let name = file.file_name().unwrap_or_default();
+            outer.options.destination = Destination::File(scratch.path().join("outer").join(name));
+            Some(file)
+        }
+    };
+
+    let mut record = link::link(&started, &outer)?;
+    let archive = record.archive.as_ref().map(|name| path(name).into_owned());
+    if marker.exists() {
+        archive.map(fs::remove_file);
+        return Ok(record.status());
+    }
+    if let (Some(archive), Some(wanted)) = (archive, wanted) {
+        match deliver(&archive, wanted) {
+            Ok(()) => record.archive = Some(Text::of(wanted)),
+            Err(error) => {
+                record.archive = None;
+                record.failure = Some(format!("cannot write {}: {error}", wanted.display()));
+            }
+        }
+    }
+    session.add(&record);
+    Ok(record.status())
+}
+
+/// Copies a file so that it has its name only when it is whole.
+fn deliver(from: &Path, to: &Path) -> io::Result<()> {
+    if fs::metadata(to).is_ok_and(|found| !found.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let folder = to.parent().unwrap_or(to);
+    fs::create_dir_all(folder)?;
+    let partial = tempfile::NamedTempFile::new_in(folder)?;
+    fs::copy(from, &partial)?;
+    Ok(partial.into_temp_path().persist(to)?)
+}

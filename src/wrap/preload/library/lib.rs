@@ -1,0 +1,168 @@
+//! The library that every process of a build loads. In a linker it hands the process to linkrepro,
+//! and in any other it reads the program's name and returns.
+//!
+//! `build.rs` compiles this with plain rustc. It names no C library, so one build of it suits glibc
+//! and musl, and the little that it imports is weak, so it keeps no program from starting.
+
+#![no_std]
+#![no_builtins]
+
+mod protocol;
+
+use core::ffi::c_int;
+use core::mem::MaybeUninit;
+use core::ptr::null_mut;
+
+use protocol::{HOOK, IN_SCRIPT, LINKER, SESSION, names_a_linker};
+
+/// A null-ended array of C strings.
+type Strings = *mut *const u8;
+
+const AT_BASE: usize = 7;
+const AT_EXECFN: usize = 31;
+/// Room for a path and a variable's name.
+const ROOM: usize = 4096 + 64;
+/// More than lies between a constructor's frame and the kernel's `argv`.
+const STACK_REACH: usize = 8 << 20;
+
+core::arch::global_asm!(".weak execve", ".weak environ");
+
+unsafe extern "C" {
+    fn execve(path: *const u8, argv: Strings, envp: Strings) -> c_int;
+    static environ: Strings;
+}
+
+/// Each is null in a process that lacks it, which only a volatile read can notice.
+static EXECVE: Option<unsafe extern "C" fn(*const u8, Strings, Strings) -> c_int> = Some(execve);
+static mut ENVIRON: *const Strings = &raw const environ;
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static START: unsafe extern "C" fn(c_int, Strings, Strings) = start;
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}
+
+/// glibc passes these three, and musl passes nothing.
+unsafe extern "C" fn start(argc: c_int, argv: Strings, envp: Strings) {
+    // SAFETY: each pointer is first checked to lie in the kernel's block at the top of the stack,
+    // which is argc, the arguments, the environment and the auxiliary vector, in that order.
+    unsafe {
+        let here = (&raw const argc).addr();
+        let on_stack = |list: Strings| list.addr().wrapping_sub(here) < STACK_REACH;
+        if on_stack(argv) && argv.wrapping_add(argc as usize).wrapping_add(1) == envp {
+            return consider(argv, envp);
+        }
+        let variable = (&raw const ENVIRON).read_volatile();
+        if !variable.is_null() && on_stack(*variable) {
+            let (envp, mut count) = (*variable, 0);
+            while (*envp.sub(count + 2)).addr() != count {
+                count += 1;
+            }
+            consider(envp.sub(count + 1), envp);
+        }
+    }
+}
+
+/// Returns unless this process is a linker, and the session that it belongs to is still open.
+unsafe fn consider(argv: Strings, envp: Strings) {
+    // SAFETY: both are the kernel's, and nothing is read past a null.
+    unsafe {
+        // Only these can be a script: after its interpreter, and after that one's option.
+        let words = || entries(argv).take(3).map(|word| string(*word));
+        if !words().any(names_a_linker) {
+            return;
+        }
+        // There is no base when the loader is run by hand, with options that we would lose.
+        let (Some(file), Some(1..)) = (auxiliary(envp, AT_EXECFN), auxiliary(envp, AT_BASE)) else {
+            return;
+        };
+        let file = string(file as *const u8);
+        let is_script = || {
+            names_a_linker(file)
+                && words().skip(1).any(|word| word.iter().eq(file))
+                && variable(envp, IN_SCRIPT).is_none()
+        };
+        if words().take(1).any(names_a_linker) || is_script() {
+            hand_over(argv, envp, file);
+        }
+    }
+}
+
+/// Runs the session's hook with the same arguments. The variable that named the session now names
+/// the linker, so the hook is not hooked in its turn.
+#[inline(never)]
+unsafe fn hand_over(argv: Strings, envp: Strings, file: &[u8]) -> Option<()> {
+    let (mut first, mut second) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: the environment is writable, and its slot is put back before the buffers go.
+    unsafe {
+        let (slot, session) = variable(envp, SESSION)?;
+        let hook = join(&mut first, [session, b"/", HOOK.as_bytes()])?;
+        let linker = join(&mut second, [LINKER.as_bytes(), b"=", file])?;
+        let run = (&raw const EXECVE).read_volatile()?;
+        let before = slot.replace(linker);
+        run(hook, argv, envp);
+        *slot = before;
+    }
+    None
+}
+
+fn join(buffer: &mut MaybeUninit<[u8; ROOM]>, parts: [&[u8]; 3]) -> Option<*const u8> {
+    let start = buffer.as_mut_ptr().cast::<u8>();
+    let mut at = 0;
+    for &byte in parts.iter().flat_map(|part| *part).chain(b"\0") {
+        if at == ROOM {
+            return None;
+        }
+        // SAFETY: `at` is inside the buffer. A plain write would become a call of memcpy.
+        unsafe { start.add(at).write_volatile(byte) };
+        at += 1;
+    }
+    Some(start)
+}
+
+unsafe fn entries(list: Strings) -> impl Iterator<Item = Strings> {
+    let slots = (0..usize::MAX).map(move |index| list.wrapping_add(index));
+    // SAFETY: the caller's list ends in a null.
+    slots.take_while(|slot| unsafe { **slot != null_mut() })
+}
+
+unsafe fn string<'a>(start: *const u8) -> &'a [u8] {
+    let mut length = 0;
+    // SAFETY: the caller's string ends in a NUL. A plain read would become a call of strlen.
+    unsafe {
+        while start.add(length).read_volatile() != 0 {
+            length += 1;
+        }
+        core::slice::from_raw_parts(start, length)
+    }
+}
+
+/// A variable's slot and value.
+unsafe fn variable<'a>(envp: Strings, name: &str) -> Option<(Strings, &'a [u8])> {
+    // SAFETY: the caller's list holds strings.
+    unsafe {
+        entries(envp).find_map(|slot| {
+            let (start, value) = string(*slot).split_at_checked(name.len() + 1)?;
+            let found = start.iter().eq(name.as_bytes().iter().chain(b"="));
+            found.then_some((slot, value))
+        })
+    }
+}
+
+unsafe fn auxiliary(envp: Strings, key: usize) -> Option<usize> {
+    // SAFETY: pairs follow the environment's nulls, up to one whose key is 0.
+    unsafe {
+        let mut pair = envp.add(entries(envp).count()).cast::<usize>();
+        // Each variable that the loader has removed leaves one more null.
+        while *pair == 0 {
+            pair = pair.add(1);
+        }
+        while *pair != 0 && *pair != key {
+            pair = pair.add(2);
+        }
+        (*pair == key).then(|| *pair.add(1))
+    }
+}

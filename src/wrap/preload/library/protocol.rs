@@ -1,0 +1,25 @@
+//! What the preloaded library and linkrepro agree on. Both compile this file.
+
+/// The variable that names the session's folder.
+pub const SESSION: &str = "LINKREPRO_SESSION";
+/// The program in that folder that takes a linker's place.
+pub const HOOK: &str = "linkrepro-hook";
+/// The variable that tells the hook which file was started.
+pub const LINKER: &str = "LINKREPRO_LINKER";
+/// Set inside a script that is named like a linker. A real link creates the file that it names.
+pub const IN_SCRIPT: &str = "LINKREPRO_IN_SCRIPT";
+
+const ENDINGS: [&[u8]; 9] = [
+    b"ld", b"lld", b"ld.bfd", b"ld-new", b"gold", b"mold", b"wild", b"eld", b"lld-link",
+];
+
+/// Whether a program may be a linker, behind any target prefix and before any version.
+/// Nothing here may panic or compare slices, for either would need a runtime.
+pub fn names_a_linker(path: &[u8]) -> bool {
+    let is_version = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'-');
+    ENDINGS.iter().any(|ending| {
+        let mut name = path.iter().rev().skip_while(is_version);
+        ending.iter().rev().all(|byte| name.next() == Some(byte))
+            && matches!(name.next(), None | Some(b'/' | b'-' | b'.'))
+    })
+}

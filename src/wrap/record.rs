@@ -1,0 +1,70 @@
+//! What came of one link.
+
+use serde::{Deserialize, Serialize};
+
+use crate::capture::Captured;
+use crate::linker::Ending;
+use crate::text::{Text, path};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// The link's output, as spelled.
+    pub output: Text,
+    /// None after `--no-run`.
+    pub ending: Option<Ending>,
+    pub archive: Option<Text>,
+    /// Why there is no archive, though one was wanted.
+    pub failure: Option<String>,
+    pub warnings: Vec<String>,
+    pub skipped: Option<Skip>,
+}
+
+/// Why a linker was run and not packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Skip {
+    /// It was only asked who it is.
+    Query,
+    Probe,
+    /// `--only` leaves it out.
+    Unselected,
+    /// The folder is at a cap.
+    Full,
+}
+
+impl Record {
+    /// How the process that stood in for the linker ends.
+    pub(super) fn status(&self) -> Ending {
+        self.ending.unwrap_or(Ending::Exit { code: 0 })
+    }
+
+    pub fn failed(&self) -> bool {
+        !self.status().succeeded()
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.skipped != Some(Skip::Query)
+    }
+
+    /// A command's ending, or the hang of the link that made it fail.
+    pub(super) fn blame(records: &[Self], ending: Ending) -> Ending {
+        let mut endings = records.iter().filter_map(|record| record.ending);
+        let hang = endings.find(|ending| matches!(ending, Ending::Hang { .. }));
+        match ending {
+            Ending::Exit { code } if code != 0 => hang.unwrap_or(ending),
+            _ => ending,
+        }
+    }
+}
+
+impl From<Record> for Captured {
+    fn from(record: Record) -> Self {
+        let full = record.skipped == Some(Skip::Full);
+        let full = full.then(|| "its folder is at --max-archives or --max-size".to_owned());
+        Self {
+            ending: record.ending,
+            archive: record.archive.map(|name| path(&name).into_owned()),
+            failure: record.failure.or(full),
+            warnings: record.warnings,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! What the user asked for, in a form that another process can read.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use globset::Glob;
+use serde::{Deserialize, Serialize};
+
+use super::Caps;
+use crate::capture::{Destination, Options, When};
+use crate::text::{Text, path};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Settings {
+    pub options: Options,
+    /// Set for the links of a whole build, which also passes over configure probes.
+    pub caps: Option<Caps>,
+    /// If there are any, only links whose output fits one of these globs are packed.
+    pub only: Vec<String>,
+    /// Where the user typed these settings.
+    pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    file: Option<Text>,
+    dir: Option<Text>,
+    always: bool,
+    no_run: bool,
+    check: bool,
+    timeout: Option<Duration>,
+    caps: Option<Caps>,
+    only: Vec<String>,
+    folder: Text,
+}
+
+impl Settings {
+    /// For one command that is typed here.
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            folder: std::env::current_dir().unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether `--only` lets through an output, by its name, its whole path, or its path from the
+    /// link's folder or the user's.
+    pub(super) fn selects(&self, output: &Path, cwd: &Path) -> bool {
+        let whole: PathBuf = cwd.join(output).components().collect();
+        let spellings = [
+            Some(output),
+            Some(&whole),
+            whole.file_name().map(Path::new),
+            whole.strip_prefix(cwd).ok(),
+            whole.strip_prefix(&self.folder).ok(),
+        ];
+        let globs = self.only.iter().filter_map(|text| Glob::new(text).ok());
+        let mut globs = globs.map(|glob| glob.compile_matcher());
+        self.only.is_empty() || globs.any(|glob| spellings.iter().flatten().any(|s| glob.is_match(s)))
+    }
+
+    /// A path as the user would type it.
+    pub(super) fn shorten(&self, file: &Path) -> PathBuf {
+        let here = std::env::current_dir().is_ok_and(|here| here == self.folder);
+        let short = file.strip_prefix(&self.folder).ok().filter(|_| here);
+        short.unwrap_or(file).into()
+    }
+}
+
+/// Reads the value of `--only`.
+pub fn glob(text: &str) -> Result<String, globset::Error> {
+    Glob::new(text).map(|_| text.to_owned())
+}
+
+impl From<Settings> for Stored {
+    fn from(settings: Settings) -> Self {
+        let Settings { options, folder, .. } = &settings;
+        let whole = |name| Some(Text::of(folder.join(name)));
+        let (file, dir) = match &options.destination {
+            Destination::File(file) => (whole(file), None),
+            Destination::Folder(dir) => (None, whole(dir)),
+            Destination::AsAsked => (None, None),
+        };
+        Self {
+            file,
+            dir,
+            always: options.when == When::Always,
+            no_run: options.no_run,
+            check: options.check,
+            timeout: options.timeout,
+            folder: Text::of(folder),
+            caps: settings.caps,
+            only: settings.only,
+        }
+    }
+}
+
+impl From<Stored> for Settings {
+    fn from(stored: Stored) -> Self {
+        let owned = |name: Text| path(&name).into_owned();
+        let file = stored.file.map(owned).map(Destination::File);
+        let dir = stored.dir.map(owned).map(Destination::Folder);
+        Self {
+            options: Options {
+                destination: file.or(dir).unwrap_or_default(),
+                when: if stored.always { When::Always } else { When::Failure },
+                no_run: stored.no_run,
+                check: stored.check,
+                timeout: stored.timeout,
+            },
+            caps: stored.caps,
+            only: stored.only,
+            folder: owned(stored.folder),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_fits_any_spelling_of_the_output() {
+        for (glob, selected) in [
+            ("app", true),
+            ("a*", true),
+            ("bin/app", true),
+            ("build/bin/*", true),
+            ("*/bin/app", true),
+            ("bin", false),
+            ("*.so", false),
+        ] {
+            let settings = Settings {
+                only: vec![glob.into()],
+                folder: "/p".into(),
+                ..Settings::default()
+            };
+            let found = settings.selects("./bin/app".as_ref(), "/p/build".as_ref());
+            assert_eq!(found, selected, "{glob}");
+        }
+    }
+}

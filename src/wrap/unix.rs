@@ -1,0 +1,115 @@
+//! Links to ourselves, and a folder that no other user can change.
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::text::bytes;
+
+pub const EXE: &str = "";
+
+/// Makes `place` a program that is this one.
+pub fn link_to_us(place: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(std::env::current_exe()?, place)
+}
+
+/// The path by which this process was started, with its links not followed.
+pub fn own_path() -> Option<PathBuf> {
+    let env = || std::env::vars_os().collect();
+    let by_name = || crate::linker::which(&std::env::args_os().next()?, Path::new(""), &env());
+    kernel::started_as().or_else(by_name)
+}
+
+/// The program that started this process, where the system tells.
+pub fn parent_program() -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()
+}
+
+/// Calls `store` with each possible cache folder, until it succeeds.
+pub fn in_cache<T>(store: impl Fn(&Path) -> Result<T>) -> Result<T> {
+    let user = rustix::process::geteuid().as_raw();
+    let variable = |name| std::env::var_os(name).map(PathBuf::from);
+    let home = variable("HOME").filter(|home| home.is_dir());
+    let own = [variable("XDG_CACHE_HOME"), home.map(|h| h.join(".cache"))];
+    let own = own.into_iter().flatten().map(|base| (base, "".into()));
+    let shared = ["/var/tmp", "/tmp", "/dev/shm"].map(PathBuf::from);
+    let shared = shared.into_iter().chain(variable("TMPDIR"));
+    let shared = shared.map(|base| (base, OsString::from(format!("-{user}"))));
+    let mut last = anyhow!("there is no cache folder");
+    for (base, suffix) in own.chain(shared).filter(|(base, _)| base.is_absolute()) {
+        let mut folder = base.join("linkrepro").into_os_string();
+        folder.push(suffix);
+        let stored = prepare(folder.as_ref(), user).and_then(|folder| store(&folder));
+        match stored.with_context(|| folder.display().to_string()) {
+            Ok(stored) => return Ok(stored),
+            Err(error) => last = error,
+        }
+    }
+    Err(last.context("set XDG_CACHE_HOME to a folder of your own; the last one tried was"))
+}
+
+/// Creates the folder, and gives its real path if code may be loaded from there.
+fn prepare(folder: &Path, user: u32) -> Result<PathBuf> {
+    // Under sudo, HOME may be another user's, who must not find a folder of root's in it.
+    let existing = folder.ancestors().find(|folder| folder.exists());
+    check(&existing.unwrap_or(folder).canonicalize()?, user)?;
+    let mut builder = DirBuilder::new();
+    builder.recursive(true).mode(0o755).create(folder)?;
+    let found = fs::symlink_metadata(folder)?;
+    let real = folder.canonicalize()?;
+    let private = found.uid() == user && fs::metadata(&real)?.mode() & 0o022 == 0;
+    ensure!(private, "another user can write to it");
+    check(&real, user)?;
+    Ok(real)
+}
+
+fn check(real: &Path, user: u32) -> Result<()> {
+    let splits = bytes(real).iter().any(|byte| b" :$".contains(byte));
+    ensure!(!splits, "a search path cannot hold its name");
+    ensure!(kernel::runs_code(real), "it is mounted noexec");
+    // In a container, root may go by another number.
+    let root = fs::metadata("/")?.uid();
+    for folder in real.ancestors() {
+        let found = fs::metadata(folder)?;
+        let guarded = found.mode() & 0o022 == 0 || found.mode() & 0o1000 != 0;
+        let safe = guarded && [user, root, 0].contains(&found.uid());
+        ensure!(safe, "another user can write to {}", folder.display());
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+mod kernel {
+    use std::ffi::CStr;
+    use std::path::{Path, PathBuf};
+
+    use rustix::fs::{StatVfsMountFlags, statvfs};
+
+    pub fn started_as() -> Option<PathBuf> {
+        // SAFETY: where the kernel gives this entry, it is a string that lasts as long as we do.
+        let name = unsafe {
+            let name = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
+            (!name.is_null()).then(|| CStr::from_ptr(name))?
+        };
+        Some(crate::text::path(name.to_bytes()).into())
+    }
+
+    pub fn runs_code(folder: &Path) -> bool {
+        !statvfs(folder).is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod kernel {
+    pub fn started_as() -> Option<std::path::PathBuf> {
+        None
+    }
+
+    pub fn runs_code(_: &std::path::Path) -> bool {
+        true
+    }
+}
