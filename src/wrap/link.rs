@@ -15,12 +15,16 @@ use crate::text::{Text, path};
 pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
     let invocation = &started.invocation;
     let mut record = Record::default();
-    if let Program::Linker(kind) = started.identify()
-        && settings.caps.is_some()
-    {
-        let link = command::parse(kind, invocation);
-        record.output = output(&link).into();
-        record.skipped = skip(&link, &record.output, settings);
+    match started.identify() {
+        _ if settings.caps.is_none() => {}
+        Program::Linker(kind) => {
+            let link = command::parse(kind, invocation);
+            record.output = output(&link).into();
+            record.skipped = skip(&link, &record.output, settings);
+        }
+        // Such as `lld-link /lib`.
+        Program::Other => record.skipped = Some(Skip::Query),
+        Program::UnknownLinker => {}
     }
     let wanted = |record: &Record| settings.options.when == When::Always || record.failed();
     if let Some(skip) = record.skipped {
@@ -33,7 +37,8 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
     }
 
     let captured = capture::capture(invocation, started.arg0.clone(), &settings.options)?;
-    (record.ending, record.failure) = (captured.ending, captured.failure);
+    record.ending = captured.ending;
+    record.failure = captured.failure.filter(|_| settings.caps.is_none() || wanted(&record));
     match (captured.archive, settings.caps, &settings.options.destination) {
         (Some(archive), Some(caps), Destination::Folder(folder)) if !caps.admit(folder, &archive) => {
             record.skipped = Some(Skip::Full);

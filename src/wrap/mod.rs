@@ -19,7 +19,6 @@ mod settings;
 pub mod shim;
 mod variables;
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 
@@ -30,9 +29,7 @@ pub use settings::{Settings, glob};
 
 use crate::capture::Captured;
 use crate::command::{self, Invocation, Program};
-use crate::linker::{Ending, Job, Streams};
-
-type Environment = BTreeMap<OsString, OsString>;
+use crate::linker::{Ending, Environment, Job, Streams};
 
 /// A command, and the name that its program is to see for itself.
 #[derive(Clone, Debug)]
