@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::{Record, Settings, host};
+use crate::linker::private_folder;
 
 const SETTINGS: &str = "settings.json";
 const RECORDS: &str = "records.json";
@@ -22,8 +23,7 @@ pub struct Session {
 
 impl Session {
     pub fn open(settings: &Settings) -> Result<Self> {
-        let create = |base: &Path| -> Result<Self> {
-            let folder = TempDir::with_prefix_in("linkrepro-", std::path::absolute(base)?)?;
+        let create = |folder: TempDir| -> Result<Self> {
             fs::write(folder.path().join(SETTINGS), serde_json::to_vec(settings)?)?;
             File::create(folder.path().join(RECORDS))?;
             let open = File::create(folder.path().join(OPEN))?;
@@ -33,7 +33,8 @@ impl Session {
                 _held: Some((open, folder)),
             })
         };
-        let session = create(&std::env::temp_dir()).or_else(|_| host::in_cache(create));
+        let usual = private_folder().map_err(Into::into).and_then(create);
+        let session = usual.or_else(|_| host::in_cache(|cache| create(host::private_folder_in(cache)?)));
         session.context("cannot create a temporary folder")
     }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -27,6 +27,12 @@ pub fn own_path() -> Option<PathBuf> {
 /// The program that started this process, where the system tells.
 pub fn parent_program() -> Option<PathBuf> {
     fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()
+}
+
+/// A temporary folder for when the usual place has no room for one.
+pub fn private_folder_in(cache: &Path) -> io::Result<tempfile::TempDir> {
+    let private = fs::Permissions::from_mode(0o700);
+    tempfile::Builder::new().permissions(private).tempdir_in(cache)
 }
 
 /// Calls `store` with each possible cache folder, until it succeeds.

@@ -23,6 +23,11 @@ pub fn parent_program() -> Option<PathBuf> {
     None
 }
 
+/// A temporary folder for when the usual place has no room for one.
+pub fn private_folder_in(cache: &Path) -> io::Result<tempfile::TempDir> {
+    tempfile::tempdir_in(cache)
+}
+
 /// Calls `store` with each possible cache folder, until it succeeds.
 pub fn in_cache<T>(store: impl Fn(&Path) -> Result<T>) -> Result<T> {
     let under = |base: PathBuf| {
