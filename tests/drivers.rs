@@ -63,13 +63,10 @@ fn temporary_objects_are_packed_and_the_output_is_the_same() {
 #[test]
 fn a_cross_driver_keeps_its_own_linker() {
     let Some(s) = scratch(&["x86_64-w64-mingw32-gcc"]) else { return };
-    for way in WAYS {
-        s.ok(&format!(
-            "{way}\nlinkrepro capture -o r.tar -- x86_64-w64-mingw32-gcc good.c -o app.exe
-            tar xOf r.tar r/manifest.json; rm r.tar app.exe"
-        ))
-        .says("w64-mingw32/bin/ld");
-    }
+    let link = "linkrepro capture -o r.tar -- x86_64-w64-mingw32-gcc good.c -o app.exe";
+    s.ok(&format!("{link}; tar xOf r.tar r/manifest.json")).says("w64-mingw32-ld");
+    // Debian builds this gcc with a fixed linker, so no option leads it to a stand-in.
+    s.ok(&format!("rm app.exe; {}; {link}; test -f app.exe", WAYS[1])).says("no archive: cannot get in front of");
 }
 
 #[test]

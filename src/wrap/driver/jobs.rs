@@ -83,7 +83,7 @@ impl Extra {
 
 fn search_options(words: &[BString]) -> Vec<OsString> {
     let is_option = |word: &BString| SEARCH_OPTIONS.iter().any(|option| word.starts_with_str(option));
-    let is_value = |at: usize| at > 0 && SEARCH_OPTIONS.iter().any(|option| words[at - 1] == option);
+    let is_value = |at: usize| at > 0 && SEARCH_OPTIONS.iter().any(|option| words[at - 1] == *option);
     let kept = words.iter().enumerate().filter(|&(at, word)| is_option(word) || is_value(at));
     kept.map(|(_, word)| path(word).into_owned().into()).collect()
 }

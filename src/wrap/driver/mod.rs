@@ -5,7 +5,6 @@ mod jobs;
 mod stand_in;
 mod words;
 
-use std::ffi::OsStr;
 use std::{fs, io};
 
 use anyhow::Result;
@@ -43,9 +42,11 @@ pub fn capture(mut started: Started, settings: &Settings) -> io::Result<Captured
     let (session, runs_a_linker) = match hooked {
         Ok(hooked) => hooked,
         Err(error) => {
+            let ending = (!options.no_run).then(|| started.run()).transpose()?;
+            let wanted = options.when == When::Always || !ending.is_some_and(Ending::succeeded);
             return Ok(Captured {
-                ending: (!options.no_run).then(|| started.run()).transpose()?,
-                failure: Some(format!("{error:#}")),
+                ending,
+                failure: wanted.then(|| format!("{error:#}")),
                 ..Captured::default()
             });
         }
@@ -108,7 +109,7 @@ fn choose(mut records: Vec<Record>, one_link: bool) -> Option<Record> {
 /// Why there is no archive, where no linker reported.
 fn unseen(started: &Started, is_driver: bool, runs_a_linker: bool, ending: Ending, settings: &Settings) -> Option<String> {
     let options = &settings.options;
-    let name = printable(bytes::<OsStr>(&started.invocation.program));
+    let name = printable(bytes(&started.invocation.program));
     let is_owed = options.no_run || matches!(options.destination, Destination::File(_));
     if crate::linker::interrupted().is_some() || (ending.succeeded() && options.when == When::Failure && !options.no_run) {
         None
