@@ -22,7 +22,9 @@ fn archives(s: &Scratch) -> usize {
 fn eight_programs(s: &Scratch, configure: &str, build: &str, idle: &str) {
     s.ok(&format!("{PROJECT}\n{configure}"));
     let wrapped = format!("cd p; linkrepro run --dir ../repros -- {build}");
-    s.ok(&wrapped).says("saw 8 links; kept 0 archives").never_says("warning");
+    s.ok(&wrapped)
+        .says("saw 8 links; kept 0 archives")
+        .never_says("warning");
     assert_eq!(archives(s), 0);
     s.ok(&format!("cd p; {idle}"));
     s.exits(1, "grep -rl linkrepro- p");
@@ -30,15 +32,24 @@ fn eight_programs(s: &Scratch, configure: &str, build: &str, idle: &str) {
     s.ok("put p/lib.c 'int other;'");
     let ran = s.run(&wrapped);
     assert_eq!(ran.code, s.run(&format!("cd p; {build}")).code);
-    ran.says("saw 8 links, of which 8 failed; kept 8 archives").never_says("linkrepro: warning");
+    ran.says("saw 8 links, of which 8 failed; kept 8 archives")
+        .never_says("linkrepro: warning");
     assert_eq!(archives(s), 8);
-    s.ok("rm -r p; linkrepro replay repros/app1*; linkrepro replay repros/app8*").says("value");
+    s.ok("rm -r p; linkrepro replay repros/app1*; linkrepro replay repros/app8*")
+        .says("value");
 }
 
 fn cmake(tools: &[&str], flags: &str) {
-    let Some(s) = Scratch::with(&[&["cmake", "ninja"], tools].concat()) else { return };
+    let Some(s) = Scratch::with(&[&["cmake", "ninja"], tools].concat()) else {
+        return;
+    };
     let configure = format!("{CMAKE}\ncmake -G Ninja -B build {flags}");
-    eight_programs(&s, &configure, "cmake --build build -j8 -- -k0", "ninja -C build | grep 'no work'");
+    eight_programs(
+        &s,
+        &configure,
+        "cmake --build build -j8 -- -k0",
+        "ninja -C build | grep 'no work'",
+    );
 }
 
 #[test]
@@ -48,7 +59,10 @@ fn cmake_with_gcc() {
 
 #[test]
 fn cmake_with_clang_and_lld() {
-    cmake(&["clang", "ld.lld"], "-DCMAKE_C_COMPILER=clang -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld");
+    cmake(
+        &["clang", "ld.lld"],
+        "-DCMAKE_C_COMPILER=clang -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld",
+    );
 }
 
 #[test]
@@ -68,7 +82,9 @@ const MESON: &str = r#"put meson.build "project('p', 'c')" \
 
 #[test]
 fn meson() {
-    let Some(s) = Scratch::with(&["meson", "ninja", "gcc"]) else { return };
+    let Some(s) = Scratch::with(&["meson", "ninja", "gcc"]) else {
+        return;
+    };
     let configure = format!("{MESON}\nCC=gcc meson setup build");
     let build = "meson compile -C build -j8 --ninja-args=-k0";
     eight_programs(&s, &configure, build, "ninja -C build | grep 'no work'");
@@ -79,13 +95,17 @@ const MAKE: &str = r"put Makefile 'APPS = app1 app2 app3 app4 app5 app6 app7 app
 
 #[test]
 fn make() {
-    let Some(s) = Scratch::with(&["make", "cc"]) else { return };
+    let Some(s) = Scratch::with(&["make", "cc"]) else {
+        return;
+    };
     eight_programs(&s, MAKE, "make -k -j8", "make -q");
 }
 
 #[test]
 fn cargo_with_a_build_script_a_macro_and_the_users_linker() {
-    let Some(s) = Scratch::with(&["cargo", "cc"]) else { return };
+    let Some(s) = Scratch::with(&["cargo", "cc"]) else {
+        return;
+    };
     s.ok(r#"mkdir p; cd p
         put Cargo.toml '[package]' 'name = "app"' 'edition = "2021"' '[dependencies]' 'm.path = "m"' '[workspace]'
         put m/Cargo.toml '[package]' 'name = "m"' 'edition = "2021"' '[lib]' 'proc-macro = true'
@@ -100,48 +120,65 @@ fn cargo_with_a_build_script_a_macro_and_the_users_linker() {
     s.ok(wrapped).never_says("Compiling").says("saw 0 links");
 
     s.ok(r#"put p/build.rs 'extern "C" { fn absent(); }' 'fn main() { unsafe { absent() } }'"#);
-    s.exits(101, wrapped).says("of which 1 failed; kept 1 archive\n");
-    s.ok("rm -r p; linkrepro replay repros/build_script_build-*").says("absent");
+    s.exits(101, wrapped)
+        .says("of which 1 failed; kept 1 archive\n");
+    s.ok("rm -r p; linkrepro replay repros/build_script_build-*")
+        .says("absent");
 }
 
 #[test]
 fn configure_probes_are_skipped_and_store_no_path_of_ours() {
-    let Some(s) = Scratch::with(&["cmake", "meson", "ninja", "gcc"]) else { return };
+    let Some(s) = Scratch::with(&["cmake", "meson", "ninja", "gcc"]) else {
+        return;
+    };
     s.ok(&format!("{PROJECT}\n{CMAKE}\n{MESON}"));
     for configure in ["cmake -G Ninja -B c", "meson setup m"] {
-        let ran = s.ok(&format!("cd p; CC=gcc linkrepro run --dir ../repros --when always -- {configure}"));
+        let ran = s.ok(&format!(
+            "cd p; CC=gcc linkrepro run --dir ../repros --when always -- {configure}"
+        ));
         ran.says("saw 0 links; skipped").says("kept 0 archives");
     }
     s.exits(1, "grep -rl linkrepro- p");
-    s.exits(1, "linkrepro run --dir repros -- sh -c 'ld -v; gcc -Wl,-v'").says("saw 0 links; kept 0");
+    s.exits(1, "linkrepro run --dir repros -- sh -c 'ld -v; gcc -Wl,-v'")
+        .says("saw 0 links; kept 0");
 }
 
 #[test]
 fn only_and_the_caps_limit_what_is_kept() {
-    let Some(s) = Scratch::with(&["make", "cc"]) else { return };
+    let Some(s) = Scratch::with(&["make", "cc"]) else {
+        return;
+    };
     s.ok(&format!("{PROJECT}\n{MAKE}"));
     let run = |flags| {
-        s.ok(&format!("rm -rf repros; linkrepro run --dir repros --when always {flags} -- make -B -j8 -C p"))
+        s.ok(&format!(
+            "rm -rf repros; linkrepro run --dir repros --when always {flags} -- make -B -j8 -C p"
+        ))
     };
     run("--only 'app[12]' --only p/app5").says("left out 5; kept 3 archives\n  repros/app");
     run("--max-archives 2").says("6 links not packed");
     assert_eq!(archives(&s), 2);
     run("--max-size 0").says("8 links not packed");
     assert_eq!(archives(&s), 0);
-    s.exits(2, "linkrepro run --dir repros --only '[' -- true").says("--only");
+    s.exits(2, "linkrepro run --dir repros --only '[' -- true")
+        .says("--only");
 }
 
 #[test]
 fn the_status_is_the_builds_and_an_unseen_build_gets_advice() {
     let Some(s) = Scratch::with(&[]) else { return };
-    s.exits(7, "linkrepro run --dir d -- sh -c 'exit 7'").says("saw 0 links").says("linkrepro shim");
+    s.exits(7, "linkrepro run --dir d -- sh -c 'exit 7'")
+        .says("saw 0 links")
+        .says("linkrepro shim");
     s.exits(143, "linkrepro run --dir d -- sh -c 'kill $$'");
-    s.exits(127, "linkrepro run --dir d -- no-such-build").says("cannot run no-such-build");
+    s.exits(127, "linkrepro run --dir d -- no-such-build")
+        .says("cannot run no-such-build");
 }
 
 #[test]
 fn warnings_that_the_build_hides_come_at_the_end() {
-    let Some(s) = Scratch::with(&["cc"]) else { return };
+    let Some(s) = Scratch::with(&["cc"]) else {
+        return;
+    };
     s.ok("put a.c 'int main(void) { return 0; }'; touch file
         linkrepro run --dir file --when always -- sh -c 'cc a.c -o app 2>/dev/null'; ./app")
         .says("warning: app: no archive");
@@ -149,21 +186,29 @@ fn warnings_that_the_build_hides_come_at_the_end() {
 
 #[test]
 fn a_link_that_hangs_is_ended_and_packed() {
-    let Some(s) = Scratch::with(&["ld.lld", "clang"]) else { return };
+    let Some(s) = Scratch::with(&["ld.lld", "clang"]) else {
+        return;
+    };
     let hang = "obj a.o 'int a;'; mkfifo pipe; linkrepro run --dir d --timeout 0.5 -- sh -c 'ld.lld a.o pipe -o app || exit 2'";
     s.exits(124, hang).says("kept 1 archive");
 }
 
 #[test]
 fn a_sanitized_program_still_starts() {
-    let Some(s) = Scratch::with(&["gcc"]) else { return };
-    s.ok("put a.c 'int main(void) { return 0; }'; gcc -fsanitize=address a.c
-        ASAN_OPTIONS=detect_leaks=0 linkrepro run --dir d -- ./a.out");
+    let Some(s) = Scratch::with(&["gcc"]) else {
+        return;
+    };
+    s.ok(
+        "put a.c 'int main(void) { return 0; }'; gcc -fsanitize=address a.c
+        ASAN_OPTIONS=detect_leaks=0 linkrepro run --dir d -- ./a.out",
+    );
 }
 
 #[test]
 fn a_daemon_that_outlives_the_build_just_links() {
-    let Some(s) = Scratch::with(&["cc"]) else { return };
+    let Some(s) = Scratch::with(&["cc"]) else {
+        return;
+    };
     s.ok("put a.c 'int main(void) { return 0; }'; mkfifo go done; mkdir tmp");
     for end in ["true", "kill -9 $PPID"] {
         s.ok(&format!(
@@ -178,33 +223,48 @@ fn a_daemon_that_outlives_the_build_just_links() {
 #[test]
 fn the_library_is_kept_only_where_it_is_safe_and_can_be_named() {
     let Some(s) = Scratch::with(&[]) else { return };
-    let library = |home: &str| s.ok(&format!("HOME=\"$W/{home}\" linkrepro run --dir d -- printenv LD_PRELOAD"));
+    let library = |home: &str| {
+        s.ok(&format!(
+            "HOME=\"$W/{home}\" linkrepro run --dir d -- printenv LD_PRELOAD"
+        ))
+    };
     s.ok("mkdir -m755 good 'a b' a:b file changed; touch file/.cache; mkdir -m777 open");
     library("good").says("/good/.cache/linkrepro/linkrepro-preload-");
     s.ok("for file in good/.cache/linkrepro/*; do echo >$file; done");
     library("good").never_says("cannot be preloaded");
     for home in ["a b", "a:b", "file", "open", "absent"] {
         let ran = library(home);
-        ran.says("linkrepro-preload-").never_says(".cache").never_says("cannot be preloaded");
+        ran.says("linkrepro-preload-")
+            .never_says(".cache")
+            .never_says("cannot be preloaded");
     }
 }
 
 /// The way that Windows has.
 #[test]
 fn without_preloading_variables_reach_make_cmake_and_cargo() {
-    let Some(s) = Scratch::with(&["make", "cmake", "ninja", "cargo", "cc"]) else { return };
+    let Some(s) = Scratch::with(&["make", "cmake", "ninja", "cargo", "cc"]) else {
+        return;
+    };
     s.ok(&format!(
         r#"{PROJECT}; {MAKE}; {CMAKE}; put lib.c 'int other;'
         put Cargo.toml '[package]' 'name = "app"' 'edition = "2021"' '[workspace]'
         put src/main.rs 'extern "C" {{ fn absent(); }}' 'fn main() {{ unsafe {{ absent() }} }}'"#
     ));
     let run = "cd p; export LINKREPRO_NO_PRELOAD=1 XDG_CACHE_HOME=$W/cache; linkrepro run --dir ../repros --";
-    s.exits(2, &format!("{run} make app1")).says("kept 1 archive\n");
-    s.ok(&format!("{run} cmake -G Ninja -B build -DCMAKE_C_COMPILER=$(command -v cc)")).says("kept 0");
-    s.exits(1, &format!("{run} ninja -C build app2")).says("kept 1 archive\n");
-    s.exits(101, &format!("{run} cargo build --offline")).says("kept 1 archive\n");
+    s.exits(2, &format!("{run} make app1"))
+        .says("kept 1 archive\n");
+    s.ok(&format!(
+        "{run} cmake -G Ninja -B build -DCMAKE_C_COMPILER=$(command -v cc)"
+    ))
+    .says("kept 0");
+    s.exits(1, &format!("{run} ninja -C build app2"))
+        .says("kept 1 archive\n");
+    s.exits(101, &format!("{run} cargo build --offline"))
+        .says("kept 1 archive\n");
     // The launcher that the configure stored outlasts the run.
-    s.exits(1, "ninja -C p/build app2").says("undefined reference");
+    s.exits(1, "ninja -C p/build app2")
+        .says("undefined reference");
     assert_eq!(archives(&s), 3);
     s.ok("rm -r p; for archive in repros/*; do linkrepro replay $archive; done");
 }

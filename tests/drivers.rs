@@ -18,7 +18,16 @@ fn scratch(programs: &[&str]) -> Option<Scratch> {
 
 #[test]
 fn each_driver_keeps_its_linker_its_messages_and_its_status() {
-    let tools = ["gcc", "g++", "clang", "ccache", "ld.lld", "ld.gold", "mold", "ld.lld-16"];
+    let tools = [
+        "gcc",
+        "g++",
+        "clang",
+        "ccache",
+        "ld.lld",
+        "ld.gold",
+        "mold",
+        "ld.lld-16",
+    ];
     let Some(s) = scratch(&tools) else { return };
     s.ok("gcc -c bad.c; mkdir old; ln -s \"$(command -v ld.lld-16)\" old/ld.lld; put args '-fuse-ld=gold'");
     for way in WAYS {
@@ -33,7 +42,10 @@ fn each_driver_keeps_its_linker_its_messages_and_its_status() {
         ] {
             let start = format!("{way}\nexport CCACHE_DIR=$W/cache\n");
             let bare = s.exits(1, &format!("{start}{driver} bad.o"));
-            let ours = s.exits(1, &format!("{start}linkrepro capture -o r.tar -- {driver} bad.o"));
+            let ours = s.exits(
+                1,
+                &format!("{start}linkrepro capture -o r.tar -- {driver} bad.o"),
+            );
             let note = "linkrepro: packed this link; to run it again: linkrepro replay r.tar\n";
             assert_eq!(ours.stderr, bare.stderr + note, "{way} {driver}");
             s.ok("tar xOf r.tar r/version.txt; rm r.tar").says(version);
@@ -43,7 +55,9 @@ fn each_driver_keeps_its_linker_its_messages_and_its_status() {
 
 #[test]
 fn temporary_objects_are_packed_and_the_output_is_the_same() {
-    let Some(s) = scratch(&["gcc", "clang", "clang-cl", "lld-link"]) else { return };
+    let Some(s) = scratch(&["gcc", "clang", "clang-cl", "lld-link"]) else {
+        return;
+    };
     for way in WAYS {
         for driver in [
             "gcc good.c -o app",
@@ -55,18 +69,23 @@ fn temporary_objects_are_packed_and_the_output_is_the_same() {
                 linkrepro capture --check -o r.tar -- {driver}; cmp app bare"
             ));
             assert_eq!(ran.stderr, "", "{way} {driver}");
-            s.ok("linkrepro replay r.tar; tar xOf r.tar r/response.txt; rm r.tar").never_says("linkrepro-");
+            s.ok("linkrepro replay r.tar; tar xOf r.tar r/response.txt; rm r.tar")
+                .never_says("linkrepro-");
         }
     }
 }
 
 #[test]
 fn a_cross_driver_keeps_its_own_linker() {
-    let Some(s) = scratch(&["x86_64-w64-mingw32-gcc"]) else { return };
+    let Some(s) = scratch(&["x86_64-w64-mingw32-gcc"]) else {
+        return;
+    };
     let link = "linkrepro capture -o r.tar -- x86_64-w64-mingw32-gcc good.c -o app.exe";
-    s.ok(&format!("{link}; tar xOf r.tar r/manifest.json")).says("w64-mingw32-ld");
+    s.ok(&format!("{link}; tar xOf r.tar r/manifest.json"))
+        .says("w64-mingw32-ld");
     // Debian builds this gcc with a fixed linker, so no option leads it to a stand-in.
-    s.ok(&format!("rm app.exe; {}; {link}; test -f app.exe", WAYS[1])).says("no archive: cannot get in front of");
+    s.ok(&format!("rm app.exe; {}; {link}; test -f app.exe", WAYS[1]))
+        .says("no archive: cannot get in front of");
 }
 
 #[test]
@@ -74,13 +93,20 @@ fn a_command_that_does_not_link_just_runs() {
     let Some(s) = scratch(&["gcc"]) else { return };
     let ran = s.ok("linkrepro capture -o r.tar -- gcc -c good.c; test -f good.o; test ! -e r.tar");
     assert_eq!(ran.stderr, "");
-    s.exits(2, "linkrepro capture --no-run -o r.tar -- gcc -c bad.c").says("links nothing");
-    s.exits(1, "test ! -e bad.o; linkrepro capture -o r.tar -- gcc absent.c").says("before it ran a linker");
+    s.exits(2, "linkrepro capture --no-run -o r.tar -- gcc -c bad.c")
+        .says("links nothing");
+    s.exits(
+        1,
+        "test ! -e bad.o; linkrepro capture -o r.tar -- gcc absent.c",
+    )
+    .says("before it ran a linker");
 }
 
 #[test]
 fn the_options_of_capture_reach_the_linker() {
-    let Some(s) = scratch(&["gcc", "clang", "ld.lld"]) else { return };
+    let Some(s) = scratch(&["gcc", "clang", "ld.lld"]) else {
+        return;
+    };
     for way in WAYS {
         s.ok(&format!(
             "{way}
@@ -101,19 +127,27 @@ fn a_hang_is_ended_and_packed() {
     let Some(s) = scratch(&["gcc"]) else { return };
     s.ok("put fake/ld '#!/bin/sh' 'case $* in *-o*app*) sleep 60;; *) exec ld.bfd \"$@\";; esac'; chmod +x fake/ld");
     for way in WAYS {
-        s.exits(124, &format!("{way}\nlinkrepro capture --timeout 0.5 -o r.tar -- gcc -B fake good.c -o app"));
-        s.ok("tar xOf r.tar r/manifest.json; rm r.tar").says("\"hang\"");
+        s.exits(
+            124,
+            &format!(
+                "{way}\nlinkrepro capture --timeout 0.5 -o r.tar -- gcc -B fake good.c -o app"
+            ),
+        );
+        s.ok("tar xOf r.tar r/manifest.json; rm r.tar")
+            .says("\"hang\"");
     }
 }
 
 #[test]
 fn a_script_in_front_of_the_linker_gives_one_archive_with_its_additions() {
     let Some(s) = scratch(&["gcc"]) else { return };
-    s.ok("put own/ld '#!/usr/bin/env bash' 'ld.bfd \"$@\" --defsym=absent=main'; chmod +x own/ld
+    s.ok(
+        "put own/ld '#!/usr/bin/env bash' 'ld.bfd \"$@\" --defsym=absent=main'; chmod +x own/ld
         linkrepro capture --dir d -- gcc -B own bad.c -o app
         linkrepro capture -o d/r.tar -- gcc -B own bad.c -o app
         test $(ls d | wc -l) = 2
-        for archive in d/*; do linkrepro replay $archive; done");
+        for archive in d/*; do linkrepro replay $archive; done",
+    );
 }
 
 #[test]
@@ -139,7 +173,11 @@ const WITNESS: &str = r#"put witness.c '#include <stdio.h>' 'int main(int n, cha
 fn the_linker_sees_its_own_name_and_environment() {
     let Some(s) = scratch(&["gcc"]) else { return };
     s.ok(&format!("{WITNESS}; gcc witness.c -o own/ld; gcc -c good.c; gcc -shared bad.c -Dmain=f -Dabsent=getpid -o user.so"));
-    for variables in ["", "export LD_PRELOAD=$W/user.so ASAN_OPTIONS=verbosity=0", "export LD_PRELOAD="] {
+    for variables in [
+        "",
+        "export LD_PRELOAD=$W/user.so ASAN_OPTIONS=verbosity=0",
+        "export LD_PRELOAD=",
+    ] {
         for wrapper in ["capture -o r.tar", "run --dir d"] {
             s.ok(&format!(
                 "{variables}
@@ -154,10 +192,13 @@ fn the_linker_sees_its_own_name_and_environment() {
 
 #[test]
 fn a_static_linker_is_reached_by_a_stand_in() {
-    let Some(s) = scratch(&["gcc", "clang"]) else { return };
+    let Some(s) = scratch(&["gcc", "clang"]) else {
+        return;
+    };
     s.ok(&format!("{WITNESS}; gcc -static witness.c -o own/ld"));
     for driver in ["gcc -B own", "clang --ld-path=own/ld"] {
-        s.run(&format!("linkrepro capture -o r.tar -- {driver} good.c")).says("packed this link");
+        s.run(&format!("linkrepro capture -o r.tar -- {driver} good.c"))
+            .says("packed this link");
         s.ok("rm r.tar seen");
     }
 }
@@ -165,12 +206,15 @@ fn a_static_linker_is_reached_by_a_stand_in() {
 #[test]
 fn a_linker_that_we_do_not_know_runs_and_is_reported() {
     let Some(s) = scratch(&["clang"]) else { return };
-    s.ok("linkrepro capture -o r.tar -- clang --ld-path=/bin/true good.c").says("no archive");
+    s.ok("linkrepro capture -o r.tar -- clang --ld-path=/bin/true good.c")
+        .says("no archive");
 }
 
 #[test]
 fn clang_cl_has_only_one_spelling_for_a_sample_profile() {
-    let Some(s) = scratch(&["clang-cl", "lld-link"]) else { return };
+    let Some(s) = scratch(&["clang-cl", "lld-link"]) else {
+        return;
+    };
     s.ok("put hot.prof 'main:9:9' ' 0: 9'");
     let link = |option| {
         format!(
@@ -178,6 +222,8 @@ fn clang_cl_has_only_one_spelling_for_a_sample_profile() {
             {option}fprofile-sample-use=hot.prof good.c /link /entry:main"
         )
     };
-    s.exits(1, &link("/")).says("did you mean '-fprofile-sample-use=hot.prof'");
-    s.ok(&format!("test ! -e r.tar; {}; tar tf r.tar", link("-"))).says("/hot.prof");
+    s.exits(1, &link("/"))
+        .says("did you mean '-fprofile-sample-use=hot.prof'");
+    s.ok(&format!("test ! -e r.tar; {}; tar tf r.tar", link("-")))
+        .says("/hot.prof");
 }

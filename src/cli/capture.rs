@@ -1,15 +1,15 @@
 //! `linkrepro capture`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 use super::{Status, output};
-use crate::capture::{self, Captured, Destination, Options, When};
-use crate::command::Invocation;
+use crate::capture::{Captured, Destination, Options, When};
+use crate::wrap::{self, Settings, Started};
 use crate::linker::Ending;
 use crate::text::{bytes, printable};
 
@@ -70,28 +70,15 @@ impl From<Flags> for Options {
 
 pub(super) fn run(mut args: Args) -> Result<Status> {
     let program = args.command.remove(0);
-    let invocation = Invocation::here(program, args.command)?;
-    let result = capture::capture(&invocation, None, &args.flags.into());
-    conclude(&invocation, result)
+    let started = Started::new(program.clone(), args.command);
+    conclude(&program, wrap::capture(started, &Settings::new(args.flags.into())))
 }
 
 /// Prints what came of a capture.
-pub(super) fn conclude(invocation: &Invocation, result: io::Result<Captured>) -> Result<Status> {
+pub(super) fn conclude(program: &OsStr, result: io::Result<Captured>) -> Result<Status> {
     let captured = match result {
         Ok(captured) => captured,
-        Err(error) => {
-            output::error(format_args!(
-                "cannot run {}: {error}",
-                printable(bytes(&invocation.program))
-            ));
-            // As a shell would.
-            let code = if error.kind() == io::ErrorKind::NotFound {
-                127
-            } else {
-                126
-            };
-            return Ok(Status::Like(Ending::Exit { code }));
-        }
+        Err(error) => return Ok(cannot_run(program, &error)),
     };
     captured.warnings.iter().for_each(output::warn);
     let Some(ending) = captured.ending else {
@@ -103,11 +90,20 @@ pub(super) fn conclude(invocation: &Invocation, result: io::Result<Captured>) ->
         output::warn(format_args!("no archive: {failure}"));
     }
     if let Some(archive) = captured.archive.filter(|_| !ending.succeeded()) {
-        let name = printable(bytes(&archive));
-        output::note(format_args!(
-            "packed this link; to run it again: linkrepro replay {}",
-            shell_words::quote(&name)
-        ));
+        let name = quoted(&archive);
+        output::note(format_args!("packed this link; to run it again: linkrepro replay {name}"));
     }
     Ok(Status::Like(ending))
+}
+
+/// Reports a program that did not start, with the status that a shell would give.
+pub(super) fn cannot_run(program: &OsStr, error: &io::Error) -> Status {
+    output::error(format_args!("cannot run {}: {error}", printable(bytes(program))));
+    let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+    Status::Like(Ending::Exit { code })
+}
+
+/// A path for a command that the user may paste.
+pub(super) fn quoted(path: &Path) -> String {
+    shell_words::quote(&printable(bytes(path))).into_owned()
 }

@@ -53,9 +53,8 @@ impl From<bool> for Status {
     }
 }
 
-/// Runs the command line of this process, and exits.
-pub fn main() -> ! {
-    let result = match Cli::parse().command {
+fn run() -> anyhow::Result<Status> {
+    match Cli::parse().command {
         Command::Capture(args) => capture::run(args),
         Command::Run(args) => run::run(args),
         Command::Shim(args) => shim::run(args),
@@ -67,6 +66,15 @@ pub fn main() -> ! {
         Command::Diff(args) => diff::run(args),
         Command::Reduce(args) => reduce::run(args),
         Command::Profile(args) => profile::run(args),
+    }
+}
+
+/// Runs the command line of this process, and exits.
+pub fn main() -> ! {
+    let result = match crate::wrap::enter() {
+        // The arguments are those of the program that we stand in for.
+        Some((program, captured)) => capture::conclude(&program, captured),
+        None => run(),
     };
     std::process::exit(match result {
         Ok(Status::Yes) => 0,

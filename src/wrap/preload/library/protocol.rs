@@ -10,7 +10,15 @@ pub const LINKER: &str = "LINKREPRO_LINKER";
 pub const IN_SCRIPT: &str = "LINKREPRO_IN_SCRIPT";
 
 const ENDINGS: [&[u8]; 9] = [
-    b"ld", b"lld", b"ld.bfd", b"ld-new", b"gold", b"mold", b"wild", b"eld", b"lld-link",
+    b"ld",
+    b"lld",
+    b"ld.bfd",
+    b"ld-new",
+    b"gold",
+    b"mold",
+    b"wild",
+    b"eld",
+    b"lld-link",
 ];
 
 /// Whether a program may be a linker, behind any target prefix and before any version.
