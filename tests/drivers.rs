@@ -111,7 +111,7 @@ fn the_options_of_capture_reach_the_linker() {
         s.ok(&format!(
             "{way}
             linkrepro capture --no-run -o n.tar -- gcc good.c -o unlinked
-            test ! -e unlinked; linkrepro extract n.tar >/dev/null
+            test ! -e unlinked; tar xf n.tar
             linkrepro capture --when failure --dir d -- gcc good.c -o good
             linkrepro capture --when failure --dir d -- gcc bad.c -o bad || true
             test \"$(ls d)\" = \"$(cd d; ls bad-*.tar.gz)\"

@@ -9,9 +9,9 @@ use anyhow::{Result, anyhow};
 
 use super::{Status, output};
 use crate::capture::{Captured, Destination, Options, When};
-use crate::wrap::{self, Settings, Started};
 use crate::linker::Ending;
 use crate::text::{bytes, printable};
+use crate::wrap::{self, Settings, Started};
 
 /// Run a link and pack all that it reads into one archive
 ///
@@ -71,7 +71,10 @@ impl From<Flags> for Options {
 pub(super) fn run(mut args: Args) -> Result<Status> {
     let program = args.command.remove(0);
     let started = Started::new(program.clone(), args.command);
-    conclude(&program, wrap::capture(started, &Settings::new(args.flags.into())))
+    conclude(
+        &program,
+        wrap::capture(started, &Settings::new(args.flags.into())),
+    )
 }
 
 /// Prints what came of a capture.
@@ -91,15 +94,24 @@ pub(super) fn conclude(program: &OsStr, result: io::Result<Captured>) -> Result<
     }
     if let Some(archive) = captured.archive.filter(|_| !ending.succeeded()) {
         let name = quoted(&archive);
-        output::note(format_args!("packed this link; to run it again: linkrepro replay {name}"));
+        output::note(format_args!(
+            "packed this link; to run it again: linkrepro replay {name}"
+        ));
     }
     Ok(Status::Like(ending))
 }
 
 /// Reports a program that did not start, with the status that a shell would give.
 pub(super) fn cannot_run(program: &OsStr, error: &io::Error) -> Status {
-    output::error(format_args!("cannot run {}: {error}", printable(bytes(program))));
-    let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+    output::error(format_args!(
+        "cannot run {}: {error}",
+        printable(bytes(program))
+    ));
+    let code = if error.kind() == io::ErrorKind::NotFound {
+        127
+    } else {
+        126
+    };
     Status::Like(Ending::Exit { code })
 }
 

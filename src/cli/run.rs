@@ -88,7 +88,10 @@ fn warn(built: &Built) {
     built.warnings.iter().for_each(output::warn);
     let mut warnings = indexmap::IndexMap::<String, Vec<&Record>>::new();
     for link in &built.links {
-        let failure = link.failure.iter().map(|cause| format!("no archive: {cause}"));
+        let failure = link
+            .failure
+            .iter()
+            .map(|cause| format!("no archive: {cause}"));
         for warning in failure.chain(link.warnings.iter().cloned()) {
             warnings.entry(warning).or_default().push(link);
         }
@@ -101,15 +104,30 @@ fn warn(built: &Built) {
         }
     }
     if let Some(more @ 1..) = warnings.len().checked_sub(MOST_LINES) {
-        output::warn(format_args!("and {more} more; `linkrepro inspect` shows an archive's own"));
+        output::warn(format_args!(
+            "and {more} more; `linkrepro inspect` shows an archive's own"
+        ));
     }
 }
 
 fn summarize(built: &Built, dir: &str, caps: Caps) {
-    let skipped = |skip| built.links.iter().filter(|link| link.skipped == Some(skip)).count();
-    let links: Vec<_> = built.links.iter().filter(|link| link.skipped != Some(Skip::Probe)).collect();
+    let skipped = |skip| {
+        built
+            .links
+            .iter()
+            .filter(|link| link.skipped == Some(skip))
+            .count()
+    };
+    let links: Vec<_> = built
+        .links
+        .iter()
+        .filter(|link| link.skipped != Some(Skip::Probe))
+        .collect();
     let failed = links.iter().filter(|link| link.failed()).count();
-    let archives: Vec<_> = links.iter().filter_map(|link| link.archive.as_ref()).collect();
+    let archives: Vec<_> = links
+        .iter()
+        .filter_map(|link| link.archive.as_ref())
+        .collect();
 
     let mut line = format!("saw {}", count(links.len(), "link"));
     if failed > 0 {
@@ -139,11 +157,15 @@ fn summarize(built: &Built, dir: &str, caps: Caps) {
         ));
     }
     if failed > 0 && !archives.is_empty() {
-        output::note(format_args!("for each error and its replay command: linkrepro report {dir}"));
+        output::note(format_args!(
+            "for each error and its replay command: linkrepro report {dir}"
+        ));
     }
     if built.links.is_empty() {
         let missed = match built.preloaded {
-            true => "a static linker, a cleared environment, a container or a daemon that was already running",
+            true => {
+                "a static linker, a cleared environment, a container or a daemon that was already running"
+            }
             false => "a linker that the build names by its path, as a configured build folder does",
         };
         output::note(format_args!(

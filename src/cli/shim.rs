@@ -17,7 +17,9 @@ use crate::wrap::{Settings, shim};
 /// arguments or variables of its own. Configure probes are skipped. The shim named
 /// linkrepro-launcher runs its first argument, for CMAKE_<LANG>_LINKER_LAUNCHER.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  linkrepro shim shims --dir repros --when failure\n  make LDFLAGS=-B$PWD/shims")]
+#[command(
+    after_help = "Example:\n  linkrepro shim shims --dir repros --when failure\n  make LDFLAGS=-B$PWD/shims"
+)]
 pub struct Args {
     /// The folder to write them in
     #[arg(value_name = "DIR")]
@@ -44,9 +46,14 @@ pub(super) fn run(args: Args) -> Result<Status> {
     let mut rows = Vec::new();
     for shim in &written {
         let (path, real) = (Text::of(&shim.path), shim.real.as_ref().map(Text::of));
-        let is_launcher = shim.path.file_stem().is_some_and(|name| name == shim::LAUNCHER);
+        let is_launcher = shim
+            .path
+            .file_stem()
+            .is_some_and(|name| name == shim::LAUNCHER);
         if real.is_none() && !is_launcher {
-            output::warn(format_args!("{path}: its program is not on PATH; it will look again when it is called"));
+            output::warn(format_args!(
+                "{path}: its program is not on PATH; it will look again when it is called"
+            ));
         }
         match &real {
             _ if args.json => rows.push(serde_json::json!({ "path": path, "real": real })),

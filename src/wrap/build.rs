@@ -51,7 +51,12 @@ pub fn build(mut started: Started, settings: &Settings) -> io::Result<Built> {
     })
 }
 
-fn hook(env: &mut Environment, cwd: &Path, settings: &Settings, warnings: &mut Vec<String>) -> Result<(Session, bool)> {
+fn hook(
+    env: &mut Environment,
+    cwd: &Path,
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<(Session, bool)> {
     let session = Session::open(settings)?;
     let preloaded = preload::attach(env, &session).unwrap_or_else(|error| {
         warnings.push(format!("{error:#}"));

@@ -38,19 +38,31 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
 
     let captured = capture::capture(invocation, started.arg0.clone(), &settings.options)?;
     record.ending = captured.ending;
-    record.failure = captured.failure.filter(|_| settings.caps.is_none() || wanted(&record));
-    match (captured.archive, settings.caps, &settings.options.destination) {
-        (Some(archive), Some(caps), Destination::Folder(folder)) if !caps.admit(folder, &archive) => {
+    record.failure = captured
+        .failure
+        .filter(|_| settings.caps.is_none() || wanted(&record));
+    match (
+        captured.archive,
+        settings.caps,
+        &settings.options.destination,
+    ) {
+        (Some(archive), Some(caps), Destination::Folder(folder))
+            if !caps.admit(folder, &archive) =>
+        {
             record.skipped = Some(Skip::Full);
         }
-        (archive, ..) => (record.archive, record.warnings) = (archive.map(Text::of), captured.warnings),
+        (archive, ..) => {
+            (record.archive, record.warnings) = (archive.map(Text::of), captured.warnings)
+        }
     }
     Ok(record)
 }
 
 fn skip(link: &Link, output: &[u8], settings: &Settings) -> Option<Skip> {
     let is_full = || match (&settings.options.destination, settings.caps) {
-        (Destination::Folder(folder), Some(caps)) => !settings.options.no_run && !caps.have_room(folder),
+        (Destination::Folder(folder), Some(caps)) => {
+            !settings.options.no_run && !caps.have_room(folder)
+        }
         _ => false,
     };
     if probe::only_identifies(link) {

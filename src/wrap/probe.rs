@@ -36,11 +36,20 @@ pub fn is_probe(output: &Path) -> bool {
 /// Whether the linker is run only to see which it is: `ld -v`, or `cc -Wl,-v`, which has only the
 /// C runtime to link.
 pub fn only_identifies(link: &Link) -> bool {
-    let unnamed = link.last(Role::Output).is_none_or(|name| name == "a.out" || name == "a.exe");
-    let is_startup = |name: &bstr::BStr| name.rsplit_str("/").take(1).any(|name| name.contains_str("crt"));
+    let unnamed = link
+        .last(Role::Output)
+        .is_none_or(|name| name == "a.out" || name == "a.exe");
+    let is_startup = |name: &bstr::BStr| {
+        name.rsplit_str("/")
+            .take(1)
+            .any(|name| name.contains_str("crt"))
+    };
     let others = [Role::Library, Role::Script, Role::MriScript, Role::Def];
     let is_empty = !link.has(Role::Input) && !others.iter().any(|&role| link.has(role));
-    let asks = link.args.iter().any(|arg| arg.words().any(|word| word == "-v" || word == "-V"));
+    let asks = link
+        .args
+        .iter()
+        .any(|arg| arg.words().any(|word| word == "-v" || word == "-V"));
     let is_idle = is_empty || (asks && link.values(Role::Input).all(is_startup));
     link.has(Role::Query) || (unnamed && is_idle && link.gaps.is_empty())
 }

@@ -34,13 +34,18 @@ impl Session {
             })
         };
         let usual = private_folder().map_err(Into::into).and_then(create);
-        let session = usual.or_else(|_| host::in_cache(|cache| create(host::private_folder_in(cache)?)));
+        let session =
+            usual.or_else(|_| host::in_cache(|cache| create(host::private_folder_in(cache)?)));
         session.context("cannot create a temporary folder")
     }
 
     /// None if the session is over.
     pub fn join(folder: &Path) -> Option<(Self, Settings)> {
-        if File::open(folder.join(OPEN)).ok()?.try_lock_shared().is_ok() {
+        if File::open(folder.join(OPEN))
+            .ok()?
+            .try_lock_shared()
+            .is_ok()
+        {
             return None;
         }
         let settings = serde_json::from_slice(&fs::read(folder.join(SETTINGS)).ok()?).ok()?;
@@ -66,6 +71,8 @@ impl Session {
     pub fn records(&self) -> Vec<Record> {
         let text = fs::read(self.folder.join(RECORDS)).unwrap_or_default();
         let lines = text.split(|&byte| byte == b'\n');
-        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
+        lines
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect()
     }
 }

@@ -58,7 +58,8 @@ impl Settings {
         ];
         let globs = self.only.iter().filter_map(|text| Glob::new(text).ok());
         let mut globs = globs.map(|glob| glob.compile_matcher());
-        self.only.is_empty() || globs.any(|glob| spellings.iter().flatten().any(|s| glob.is_match(s)))
+        self.only.is_empty()
+            || globs.any(|glob| spellings.iter().flatten().any(|s| glob.is_match(s)))
     }
 
     /// A path as the user would type it.
@@ -76,7 +77,9 @@ pub fn glob(text: &str) -> Result<String, globset::Error> {
 
 impl From<Settings> for Stored {
     fn from(settings: Settings) -> Self {
-        let Settings { options, folder, .. } = &settings;
+        let Settings {
+            options, folder, ..
+        } = &settings;
         let whole = |name| Some(Text::of(folder.join(name)));
         let (file, dir) = match &options.destination {
             Destination::File(file) => (whole(file), None),
@@ -105,7 +108,11 @@ impl From<Stored> for Settings {
         Self {
             options: Options {
                 destination: file.or(dir).unwrap_or_default(),
-                when: if stored.always { When::Always } else { When::Failure },
+                when: if stored.always {
+                    When::Always
+                } else {
+                    When::Failure
+                },
                 no_run: stored.no_run,
                 check: stored.check,
                 timeout: stored.timeout,

@@ -32,7 +32,9 @@ pub fn parent_program() -> Option<PathBuf> {
 /// A temporary folder for when the usual place has no room for one.
 pub fn private_folder_in(cache: &Path) -> io::Result<tempfile::TempDir> {
     let private = fs::Permissions::from_mode(0o700);
-    tempfile::Builder::new().permissions(private).tempdir_in(cache)
+    tempfile::Builder::new()
+        .permissions(private)
+        .tempdir_in(cache)
 }
 
 /// Calls `store` with each possible cache folder, until it succeeds.

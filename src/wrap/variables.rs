@@ -34,7 +34,10 @@ pub fn attach(env: &mut Environment, cwd: &Path, session: &Session) -> Result<()
 fn store(cache: &Path, shims: &[(OsString, Shim)]) -> Result<PathBuf> {
     let us = std::env::current_exe()?;
     let key = format!("{us:?} {:?} {shims:?}", fs::metadata(&us)?.len());
-    let folder = cache.join(format!("shims-{:.16}", blake3::hash(key.as_bytes()).to_hex()));
+    let folder = cache.join(format!(
+        "shims-{:.16}",
+        blake3::hash(key.as_bytes()).to_hex()
+    ));
     for (name, shim) in shims {
         if !shim::is_shim(&shim::place(&folder, name)) {
             shim.write(&folder, name)?;
@@ -59,13 +62,22 @@ fn hook_path(env: &mut Environment, cwd: &Path, cache: &Path) -> Result<()> {
 
 /// rustc finds a linker with a plain name on `PATH`, but for Microsoft's.
 fn hook_cargo(env: &mut Environment, cwd: &Path, cache: &Path) -> Result<()> {
-    let own = format!("CARGO_TARGET_{}_LINKER", TARGET.to_uppercase().replace(['-', '.'], "_"));
+    let own = format!(
+        "CARGO_TARGET_{}_LINKER",
+        TARGET.to_uppercase().replace(['-', '.'], "_")
+    );
     if TARGET.ends_with("-msvc") && !cargo_names_a_linker(env, cwd) {
         env.entry(own.into()).or_insert("link.exe".into());
     }
-    let names_a_linker = |name: &[u8]| name.starts_with(b"CARGO_TARGET_") && name.ends_with(b"_LINKER");
-    for (_, linker) in env.iter_mut().filter(|(name, _)| names_a_linker(bytes(name))) {
-        let Some((name, shim)) = Shim::of(linker, cwd, None) else { continue };
+    let names_a_linker =
+        |name: &[u8]| name.starts_with(b"CARGO_TARGET_") && name.ends_with(b"_LINKER");
+    for (_, linker) in env
+        .iter_mut()
+        .filter(|(name, _)| names_a_linker(bytes(name)))
+    {
+        let Some((name, shim)) = Shim::of(linker, cwd, None) else {
+            continue;
+        };
         if !shim::is_shim(linker.as_ref()) {
             *linker = shim::place(&store(cache, &[(name.clone(), shim)])?, &name).into();
         }
@@ -77,9 +89,14 @@ fn hook_cargo(env: &mut Environment, cwd: &Path, cache: &Path) -> Result<()> {
 fn cargo_names_a_linker(env: &Environment, cwd: &Path) -> bool {
     let variable = |name: &str| env.get(OsStr::new(name)).map(PathBuf::from);
     let home = variable("CARGO_HOME").or_else(|| Some(std::env::home_dir()?.join(".cargo")));
-    let folders = cwd.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+    let folders = cwd
+        .ancestors()
+        .map(|folder| folder.join(".cargo"))
+        .chain(home);
     let files = folders.flat_map(|folder| [folder.join("config.toml"), folder.join("config")]);
-    let flags = env.iter().filter(|(name, _)| bytes(name).ends_with(b"RUSTFLAGS"));
+    let flags = env
+        .iter()
+        .filter(|(name, _)| bytes(name).ends_with(b"RUSTFLAGS"));
     let flags = flags.map(|(_, flags)| bytes(flags).to_vec());
     let mut texts = files.filter_map(|file| fs::read(file).ok()).chain(flags);
     texts.any(|text| text.contains_str("linker"))

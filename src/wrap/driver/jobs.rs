@@ -34,12 +34,22 @@ pub fn linker(invocation: &Invocation, driver: &Driver, extra: &[Extra]) -> Opti
     let is_linker = |job: &&Vec<BString>| {
         let command = Invocation {
             program: path(&job[0]).into_owned().into(),
-            args: job[1..].iter().take(2).map(|word| path(word).into_owned().into()).collect(),
+            args: job[1..]
+                .iter()
+                .take(2)
+                .map(|word| path(word).into_owned().into())
+                .collect(),
             ..invocation.clone()
         };
-        name(&job[0]) == "collect" || name(&job[0]) == "link" || command::identify(&command) != Program::Other
+        name(&job[0]) == "collect"
+            || name(&job[0]) == "link"
+            || command::identify(&command) != Program::Other
     };
-    let is_given = |job: &&Vec<BString>| words.iter().any(|word| word.contains(&b'=') && word.ends_with(&job[0]));
+    let is_given = |job: &&Vec<BString>| {
+        words
+            .iter()
+            .any(|word| word.contains(&b'=') && word.ends_with(&job[0]))
+    };
     let job = jobs.iter().rfind(|job| is_linker(job) || is_given(job))?;
     let find = |program: &[u8]| which(path(program).as_os_str(), &invocation.cwd, &invocation.env);
     if name(&job[0]) != "collect" {
@@ -47,11 +57,18 @@ pub fn linker(invocation: &Invocation, driver: &Driver, extra: &[Extra]) -> Opti
     }
 
     // gcc leaves the choice to collect2, which searches the same folders.
-    let flavor = words.iter().filter_map(|word| word.strip_prefix(b"-fuse-ld=")).next_back();
+    let flavor = words
+        .iter()
+        .filter_map(|word| word.strip_prefix(b"-fuse-ld="))
+        .next_back();
     let wanted = flavor.map_or(b"ld".to_vec(), |flavor| [b"ld.", flavor].concat());
     let mut args = search_options(words);
     extra.iter().for_each(|extra| extra.add(&mut args, 0));
-    args.push(path(&[b"-print-prog-name=", &wanted[..]].concat()).into_owned().into());
+    args.push(
+        path(&[b"-print-prog-name=", &wanted[..]].concat())
+            .into_owned()
+            .into(),
+    );
     let found = ask(args)?;
     let found = found.lines().next_back()?;
     // On PATH, a cross compiler takes only a linker with its own prefix.
@@ -60,7 +77,8 @@ pub fn linker(invocation: &Invocation, driver: &Driver, extra: &[Extra]) -> Opti
         let is_cross = bytes(driver.program(invocation)).contains_str(target.trim_ascii());
         find(&[target.trim_ascii(), b"-", found].concat()).filter(|_| is_cross)
     };
-    let prefixed = (found == wanted && name(bytes(driver.program(invocation))).contains(&b'-')).then(crossed);
+    let prefixed =
+        (found == wanted && name(bytes(driver.program(invocation))).contains(&b'-')).then(crossed);
     prefixed.flatten().or_else(|| find(found))
 }
 
@@ -76,16 +94,28 @@ impl Extra {
         let ends = |word: &OsString| ["--", "/link", "-link"].iter().any(|end| word == end);
         match self {
             Self::First(word) => args.insert(start, word.clone()),
-            Self::Last(word) => args.insert(args.iter().position(ends).unwrap_or(args.len()), word.clone()),
+            Self::Last(word) => args.insert(
+                args.iter().position(ends).unwrap_or(args.len()),
+                word.clone(),
+            ),
         }
     }
 }
 
 fn search_options(words: &[BString]) -> Vec<OsString> {
-    let is_option = |word: &BString| SEARCH_OPTIONS.iter().any(|option| word.starts_with_str(option));
-    let is_value = |at: usize| at > 0 && SEARCH_OPTIONS.iter().any(|option| words[at - 1] == *option);
-    let kept = words.iter().enumerate().filter(|&(at, word)| is_option(word) || is_value(at));
-    kept.map(|(_, word)| path(word).into_owned().into()).collect()
+    let is_option = |word: &BString| {
+        SEARCH_OPTIONS
+            .iter()
+            .any(|option| word.starts_with_str(option))
+    };
+    let is_value =
+        |at: usize| at > 0 && SEARCH_OPTIONS.iter().any(|option| words[at - 1] == *option);
+    let kept = words
+        .iter()
+        .enumerate()
+        .filter(|&(at, word)| is_option(word) || is_value(at));
+    kept.map(|(_, word)| path(word).into_owned().into())
+        .collect()
 }
 
 /// The commands in the output of `-###`: the lines that start with a space. None is empty.

@@ -88,7 +88,9 @@ fn hook(started: &mut Started, driver: Option<&Driver>, session: &Session) -> Re
         false => Ok(false),
     };
     match (driver, &linker, preloaded) {
-        (Some(driver), Some(linker), Ok(false) | Err(_)) => stand_in::attach(invocation, driver, linker, session)?,
+        (Some(driver), Some(linker), Ok(false) | Err(_)) => {
+            stand_in::attach(invocation, driver, linker, session)?
+        }
         (.., preloaded) => drop(preloaded?),
     }
     Ok(linker.is_some())
@@ -96,7 +98,9 @@ fn hook(started: &mut Started, driver: Option<&Driver>, session: &Session) -> Re
 
 /// The link that the user means: a failed one, else the last.
 fn choose(mut records: Vec<Record>, one_link: bool) -> Option<Record> {
-    let failed = records.iter().rposition(|record| record.failed() && record.is_link());
+    let failed = records
+        .iter()
+        .rposition(|record| record.failed() && record.is_link());
     let chosen = records.remove(failed.or(records.len().checked_sub(1))?);
     // Without its plugin, gcc's LTO links once just to see which objects it needs.
     let drafts = records.iter().filter_map(|record| record.archive.as_ref());
@@ -107,19 +111,30 @@ fn choose(mut records: Vec<Record>, one_link: bool) -> Option<Record> {
 }
 
 /// Why there is no archive, where no linker reported.
-fn unseen(started: &Started, is_driver: bool, runs_a_linker: bool, ending: Ending, settings: &Settings) -> Option<String> {
+fn unseen(
+    started: &Started,
+    is_driver: bool,
+    runs_a_linker: bool,
+    ending: Ending,
+    settings: &Settings,
+) -> Option<String> {
     let options = &settings.options;
     let name = printable(bytes(&started.invocation.program));
     let is_owed = options.no_run || matches!(options.destination, Destination::File(_));
-    if crate::linker::interrupted().is_some() || (ending.succeeded() && options.when == When::Failure && !options.no_run) {
+    if crate::linker::interrupted().is_some()
+        || (ending.succeeded() && options.when == When::Failure && !options.no_run)
+    {
         None
     } else if !is_driver {
-        let cause = "is not a linker or a compiler driver that linkrepro knows, and no link was seen";
+        let cause =
+            "is not a linker or a compiler driver that linkrepro knows, and no link was seen";
         settings.caps.is_none().then(|| format!("{name} {cause}"))
     } else if !ending.succeeded() {
         is_owed.then(|| format!("{name} failed before it ran a linker that we know"))
     } else if runs_a_linker {
-        Some(format!("{name} ran a linker that we could not reach or do not know; `{name} -###` shows its command, for `linkrepro capture`"))
+        Some(format!(
+            "{name} ran a linker that we could not reach or do not know; `{name} -###` shows its command, for `linkrepro capture`"
+        ))
     } else {
         is_owed.then(|| "the command links nothing".into())
     }

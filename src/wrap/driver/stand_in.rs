@@ -14,17 +14,29 @@ use crate::wrap::preload;
 use crate::wrap::session::Session;
 use crate::wrap::shim::{self, Shim, Target};
 
-pub fn attach(invocation: &mut Invocation, driver: &Driver, linker: &Path, session: &Session) -> Result<()> {
+pub fn attach(
+    invocation: &mut Invocation,
+    driver: &Driver,
+    linker: &Path,
+    session: &Session,
+) -> Result<()> {
     if !shim::is_shim(linker) {
         let extra = lead(invocation, driver, linker, session)?;
         extra.add(&mut invocation.args, driver.start);
     }
-    invocation.env.insert(preload::SESSION.into(), session.folder().into());
+    invocation
+        .env
+        .insert(preload::SESSION.into(), session.folder().into());
     Ok(())
 }
 
 /// Writes the shim, and finds an option that the driver says will make it run that.
-fn lead(invocation: &Invocation, driver: &Driver, linker: &Path, session: &Session) -> Result<Extra> {
+fn lead(
+    invocation: &Invocation,
+    driver: &Driver,
+    linker: &Path,
+    session: &Session,
+) -> Result<Extra> {
     let folder = tempfile::tempdir_in(session.folder())?.keep();
     let shim = Shim {
         target: Target::Exact(Text::of(linker)),
@@ -33,7 +45,10 @@ fn lead(invocation: &Invocation, driver: &Driver, linker: &Path, session: &Sessi
     let file = linker.file_name().context("the linker has no name")?;
     let stand_in = shim.write(&folder, file)?;
     // Under `-B`, gcc looks for the name without a target's prefix.
-    if let Some(at) = bytes(file).rfind("-ld").filter(|_| name(bytes(file)) != "wasm-ld") {
+    if let Some(at) = bytes(file)
+        .rfind("-ld")
+        .filter(|_| name(bytes(file)) != "wasm-ld")
+    {
         shim.write(&folder, path(&bytes(file)[at + 1..]).as_os_str())?;
     }
     let option = |name: &str, value: &Path| {
@@ -52,7 +67,10 @@ fn lead(invocation: &Invocation, driver: &Driver, linker: &Path, session: &Sessi
             return Ok(extra);
         }
     }
-    bail!("cannot get in front of {}; the driver's `-###` shows its command, for `linkrepro capture`", linker.display())
+    bail!(
+        "cannot get in front of {}; the driver's `-###` shows its command, for `linkrepro capture`",
+        linker.display()
+    )
 }
 
 /// Takes out of a linker's command what gcc added because `-B` named a folder of shims.
@@ -62,7 +80,8 @@ pub fn forget_folder(invocation: &mut Invocation, folder: &Path) {
     };
     let real = folder.canonicalize().ok();
     let cwd = invocation.cwd.clone();
-    let is_ours = |name: &[u8]| !name.is_empty() && cwd.join(path(name)).canonicalize().ok() == real;
+    let is_ours =
+        |name: &[u8]| !name.is_empty() && cwd.join(path(name)).canonicalize().ok() == real;
     // A folder with libraries in it is the user's to search.
     let mut entries = folder.read_dir().into_iter().flatten().flatten();
     if entries.any(|entry| entry.path().is_file() && !shim::is_shim(&entry.path())) {
@@ -70,14 +89,28 @@ pub fn forget_folder(invocation: &mut Invocation, folder: &Path) {
     }
     // gcc's LTO starts gcc again with these, and that one's links are no business of ours.
     let mut options = bytes(options).to_vec();
-    let named = options.split_str("'-B' '").skip(1).filter_map(|rest| rest.split_str("'").next());
-    for name in named.filter(|name| is_ours(name)).map(<[u8]>::to_vec).collect::<Vec<_>>() {
+    let named = options
+        .split_str("'-B' '")
+        .skip(1)
+        .filter_map(|rest| rest.split_str("'").next());
+    for name in named
+        .filter(|name| is_ours(name))
+        .map(<[u8]>::to_vec)
+        .collect::<Vec<_>>()
+    {
         options = options.replace([b"'-B' '", &name[..], b"' "].concat(), "");
     }
-    invocation.env.insert("COLLECT_GCC_OPTIONS".into(), path(&options).into_owned().into());
-    invocation.args.retain(|word| !bytes(word).strip_prefix(b"-L").is_some_and(is_ours));
+    invocation.env.insert(
+        "COLLECT_GCC_OPTIONS".into(),
+        path(&options).into_owned().into(),
+    );
+    invocation
+        .args
+        .retain(|word| !bytes(word).strip_prefix(b"-L").is_some_and(is_ours));
     for variable in ["COMPILER_PATH", "LIBRARY_PATH"] {
-        let Some(list) = invocation.variable(variable) else { continue };
+        let Some(list) = invocation.variable(variable) else {
+            continue;
+        };
         let kept = std::env::split_paths(list).filter(|entry: &PathBuf| !is_ours(bytes(entry)));
         if let Ok(list) = std::env::join_paths(kept) {
             invocation.env.insert(variable.into(), list);

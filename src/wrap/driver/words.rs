@@ -12,12 +12,24 @@ use crate::text::{bytes, path};
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
 /// Each also counts behind a target's prefix, and before a version or a thread model.
 const DRIVERS: [&str; 13] = [
-    "cc", "c++", "gcc", "g++", "clang", "clang++", "clang-cl", "gfortran", "flang", "gccgo", "gdc", "icx", "icpx",
+    "cc", "c++", "gcc", "g++", "clang", "clang++", "clang-cl", "gfortran", "flang", "gccgo", "gdc",
+    "icx", "icpx",
 ];
 /// Options that stop a driver before the link.
 const STOPS: [&str; 13] = [
-    "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile", "-###", "--version", "--help", "-dumpversion",
-    "-dumpfullversion", "-dumpmachine",
+    "-c",
+    "-S",
+    "-E",
+    "-M",
+    "-MM",
+    "-fsyntax-only",
+    "--precompile",
+    "-###",
+    "--version",
+    "--help",
+    "-dumpversion",
+    "-dumpfullversion",
+    "-dumpmachine",
 ];
 const CL_STOPS: [&str; 8] = ["c", "E", "EP", "P", "Zs", "?", "###", "-version"];
 const MAX_NESTING: usize = 16;
@@ -48,19 +60,30 @@ impl Driver {
         let is_cl = is("clang-cl") || args.iter().any(|word| word == "--driver-mode=cl");
         let is_windows = is_cl || args.iter().any(|word| word == "--rsp-quoting=windows");
         let mut reader = Reader {
-            quoting: if is_windows { Quoting::Windows } else { Quoting::Gnu },
+            quoting: if is_windows {
+                Quoting::Windows
+            } else {
+                Quoting::Gnu
+            },
             cwd: &invocation.cwd,
             files: 0,
         };
         let words = reader.expand(args.iter().map(|word| bytes(word).into()).collect(), 0);
-        Some(Self { start, is_cl, words })
+        Some(Self {
+            start,
+            is_cl,
+            words,
+        })
     }
 
     /// False only where it is sure not to.
     pub fn may_link(&self) -> bool {
         let mut words = self.words.iter().flatten();
         while let Some(word) = words.next() {
-            let option = word.strip_prefix(b"/").or(word.strip_prefix(b"-")).filter(|_| self.is_cl);
+            let option = word
+                .strip_prefix(b"/")
+                .or(word.strip_prefix(b"-"))
+                .filter(|_| self.is_cl);
             let stops = match option {
                 Some(b"link") => break,
                 Some(option) => CL_STOPS.iter().any(|stop| option == stop.as_bytes()),
@@ -69,7 +92,10 @@ impl Driver {
             if stops {
                 return false;
             }
-            if word.starts_with(b"-X") && word.len() > 2 || word == "-mllvm" || word == "--for-linker" {
+            if word.starts_with(b"-X") && word.len() > 2
+                || word == "-mllvm"
+                || word == "--for-linker"
+            {
                 words.next();
             }
         }
@@ -88,8 +114,11 @@ pub fn name(program: &[u8]) -> BString {
     let file = program.rsplit(|byte| b"/\\".contains(byte)).next();
     let file = file.unwrap_or_default().to_ascii_lowercase();
     let endings = [".exe", "-posix", "-win32"].iter();
-    let stem = endings.fold(&file[..], |name, end| name.strip_suffix(end.as_bytes()).unwrap_or(name));
-    stem.trim_end_with(|c| matches!(c, '0'..='9' | '.' | '-')).into()
+    let stem = endings.fold(&file[..], |name, end| {
+        name.strip_suffix(end.as_bytes()).unwrap_or(name)
+    });
+    stem.trim_end_with(|c| matches!(c, '0'..='9' | '.' | '-'))
+        .into()
 }
 
 struct Reader<'a> {
@@ -102,10 +131,14 @@ impl Reader<'_> {
     fn expand(&mut self, words: Vec<BString>, depth: usize) -> Option<Vec<BString>> {
         let mut expanded = Vec::new();
         for word in words {
-            let file = word.strip_prefix(b"@").map(|name| self.cwd.join(path(name)));
+            let file = word
+                .strip_prefix(b"@")
+                .map(|name| self.cwd.join(path(name)));
             match file.filter(|file| file.exists()) {
                 None => expanded.push(word),
-                Some(file) if file.is_file() && depth < MAX_NESTING && self.files < MAX_RESPONSE_FILES => {
+                Some(file)
+                    if file.is_file() && depth < MAX_NESTING && self.files < MAX_RESPONSE_FILES =>
+                {
                     self.files += 1;
                     let words = command::read_response_file(self.quoting, &file).ok()?;
                     expanded.extend(self.expand(words, depth + 1)?);

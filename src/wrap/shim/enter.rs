@@ -45,7 +45,9 @@ pub fn bypass(started: &mut Started) {
 fn read(description: &Path) -> io::Result<Shim> {
     serde_json::from_slice(&fs::read(description)?).map_err(|error| {
         let name = description.display();
-        io::Error::other(format!("{name} is damaged ({error}); run `linkrepro shim` again"))
+        io::Error::other(format!(
+            "{name} is damaged ({error}); run `linkrepro shim` again"
+        ))
     })
 }
 
@@ -78,7 +80,9 @@ fn resolve(started: &mut Started, file: &Path, shim: &Shim) -> io::Result<()> {
     let mut passed: Vec<_> = passed.into_iter().flatten().collect();
     let real = match &shim.target {
         Target::Launcher if invocation.args.is_empty() => {
-            return Err(absent("its first argument must be the program to run".into()));
+            return Err(absent(
+                "its first argument must be the program to run".into(),
+            ));
         }
         Target::Launcher => {
             invocation.program = invocation.args.remove(0);
@@ -90,9 +94,12 @@ fn resolve(started: &mut Started, file: &Path, shim: &Shim) -> io::Result<()> {
             let program = path(name);
             let places = programs(program.as_os_str(), folders(invocation), &invocation.cwd);
             let found = found.iter().map(|found| path(found).into_owned());
-            let mut places = places.chain(found.filter(|found| found.is_file() && !super::is_shim(found)));
+            let mut places =
+                places.chain(found.filter(|found| found.is_file() && !super::is_shim(found)));
             let real = places.find(|place| !passed.contains(place));
-            real.ok_or_else(|| absent(format!("it is a shim, and there is no real {name} on PATH")))?
+            real.ok_or_else(|| {
+                absent(format!("it is a shim, and there is no real {name} on PATH"))
+            })?
         }
     };
     invocation.program = real.clone().into();
@@ -115,7 +122,11 @@ fn folders(invocation: &crate::command::Invocation) -> Vec<PathBuf> {
     };
     let clang = host::parent_program().filter(is_clang);
     let beside = clang.as_deref().and_then(Path::parent).map(PathBuf::from);
-    let gccs = invocation.variable("COLLECT_GCC").and(invocation.variable("COMPILER_PATH"));
+    let gccs = invocation
+        .variable("COLLECT_GCC")
+        .and(invocation.variable("COMPILER_PATH"));
     let gccs = gccs.into_iter().flat_map(std::env::split_paths);
-    gccs.chain(beside).chain(search_path(&invocation.env)).collect()
+    gccs.chain(beside)
+        .chain(search_path(&invocation.env))
+        .collect()
 }

@@ -24,8 +24,8 @@ const PREFIX: &str = "linkrepro-";
 /// In a folder of shims, the folder that describes them.
 const DESCRIPTIONS: &str = ".linkrepro-shims";
 const USUAL: [&str; 13] = [
-    "cc", "c++", "gcc", "g++", "clang", "clang++", "clang-cl", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold",
-    "lld-link",
+    "cc", "c++", "gcc", "g++", "clang", "clang++", "clang-cl", "ld", "ld.bfd", "ld.gold", "ld.lld",
+    "ld.mold", "lld-link",
 ];
 /// As many as Linux follows.
 const MAX_SYMLINKS: usize = 40;
@@ -41,23 +41,36 @@ pub(super) struct Shim {
 pub(super) enum Target {
     Launcher,
     /// Looked up at each call. `found` serves where that fails, as under Bazel's bare environment.
-    Named { name: Text, found: Option<Text> },
+    Named {
+        name: Text,
+        found: Option<Text>,
+    },
     Exact(Text),
 }
 
 impl Shim {
     /// A shim and its name, for a program's name or path.
-    pub fn of(program: &OsStr, cwd: &Path, settings: Option<&Settings>) -> Option<(OsString, Self)> {
+    pub fn of(
+        program: &OsStr,
+        cwd: &Path,
+        settings: Option<&Settings>,
+    ) -> Option<(OsString, Self)> {
         let name = Path::new(program).file_name()?;
         let target = if name == LAUNCHER {
             Target::Launcher
         } else if name != program {
             Target::Exact(Text::of(cwd.join(program)))
         } else {
-            let real = path(bytes(name).strip_prefix(PREFIX.as_bytes()).unwrap_or(bytes(name)));
+            let real = path(
+                bytes(name)
+                    .strip_prefix(PREFIX.as_bytes())
+                    .unwrap_or(bytes(name)),
+            );
             let folders = search_path(&std::env::vars_os().collect());
             Target::Named {
-                found: programs(real.as_os_str(), folders, cwd).next().map(Text::of),
+                found: programs(real.as_os_str(), folders, cwd)
+                    .next()
+                    .map(Text::of),
                 name: Text::of(&*real),
             }
         };
@@ -99,7 +112,8 @@ pub fn create(folder: &Path, names: &[OsString], settings: &Settings) -> Result<
     let here = Started::here().invocation;
     let named = names.iter().map(|name| {
         let shim = Shim::of(name, &here.cwd, Some(settings));
-        let (file, shim) = shim.with_context(|| format!("{} is not a program's name", name.display()))?;
+        let (file, shim) =
+            shim.with_context(|| format!("{} is not a program's name", name.display()))?;
         if let Target::Exact(real) = &shim.target
             && (!path(real).is_file() || is_shim(&path(real)))
         {
@@ -119,23 +133,43 @@ pub fn create(folder: &Path, names: &[OsString], settings: &Settings) -> Result<
             Target::Exact(real) => Some(real),
         };
         let real = real.map(|real| path(&real).into_owned());
-        Ok(Written { path: written, real })
+        Ok(Written {
+            path: written,
+            real,
+        })
     };
     shims.into_iter().map(write).collect()
 }
 
 /// A shim for a tool that is absent would make a configure choose that tool.
-pub(super) fn usual(cwd: &Path, env: &Environment, settings: Option<&Settings>) -> Vec<(OsString, Shim)> {
+pub(super) fn usual(
+    cwd: &Path,
+    env: &Environment,
+    settings: Option<&Settings>,
+) -> Vec<(OsString, Shim)> {
     let microsofts = ["link"].into_iter().filter(|_| cfg!(windows));
-    let present = |name: &&str| programs(name.as_ref(), search_path(env), cwd).next().is_some();
-    let names = USUAL.into_iter().chain(microsofts).filter(present).chain([LAUNCHER]);
-    names.filter_map(|name| Shim::of(name.as_ref(), cwd, settings)).collect()
+    let present = |name: &&str| {
+        programs(name.as_ref(), search_path(env), cwd)
+            .next()
+            .is_some()
+    };
+    let names = USUAL
+        .into_iter()
+        .chain(microsofts)
+        .filter(present)
+        .chain([LAUNCHER]);
+    names
+        .filter_map(|name| Shim::of(name.as_ref(), cwd, settings))
+        .collect()
 }
 
 /// The file of the program `name` in `folder`.
 pub(super) fn place(folder: &Path, name: &OsStr) -> PathBuf {
     let mut file = name.to_owned();
-    if !bytes(name).to_ascii_lowercase().ends_with(host::EXE.as_bytes()) {
+    if !bytes(name)
+        .to_ascii_lowercase()
+        .ends_with(host::EXE.as_bytes())
+    {
         file.push(host::EXE);
     }
     folder.join(file)
@@ -151,7 +185,12 @@ fn description(program: &Path) -> Option<PathBuf> {
 fn find(program: &Path) -> Option<(PathBuf, PathBuf)> {
     let follow = |link: &PathBuf| Some(link.with_file_name(link.read_link().ok()?));
     let mut chain = std::iter::successors(Some(program.to_owned()), follow).take(MAX_SYMLINKS);
-    chain.find_map(|file| Some((file.clone(), description(&file).filter(|text| text.is_file())?)))
+    chain.find_map(|file| {
+        Some((
+            file.clone(),
+            description(&file).filter(|text| text.is_file())?,
+        ))
+    })
 }
 
 pub(super) fn is_shim(program: &Path) -> bool {
@@ -161,6 +200,8 @@ pub(super) fn is_shim(program: &Path) -> bool {
 /// Each program of this name that is not a shim, from any folder of shims.
 fn programs(name: &OsStr, folders: Vec<PathBuf>, cwd: &Path) -> impl Iterator<Item = PathBuf> {
     let runs = |file: PathBuf| crate::linker::which(file.as_os_str(), cwd, &Environment::new());
-    let files = folders.into_iter().map(move |folder| place(&cwd.join(folder), name));
+    let files = folders
+        .into_iter()
+        .map(move |folder| place(&cwd.join(folder), name));
     files.filter_map(runs).filter(|file| !is_shim(file))
 }
