@@ -235,8 +235,9 @@ fn gccs_plugin_needs_trust() {
     let Some(w) = Scratch::with(&["gcc", "ld.bfd"]) else {
         return;
     };
-    w.ok("put m.c 'int main(void) { return 0; }'; gcc -flto -c m.c
-          linkrepro capture -o r.tar -- gcc -flto m.o -o app; rm m.*");
+    w.ok(r#"put m.c 'int main(void) { return 0; }'; gcc -flto -c m.c
+            put hook/ld '#!/bin/sh' 'exec linkrepro capture -o r.tar -- ld.bfd "$@"'; chmod +x hook/ld
+            gcc -Bhook -flto m.o -o app; rm -r m.* hook"#);
     w.exits(2, "linkrepro replay r.tar").says("--trust");
     w.ok("linkrepro replay r.tar --trust")
         .says("with the same output");

@@ -41,6 +41,7 @@ fn other_linkers_reproduce_the_gist_of_an_error() {
     let Some(w) = objects(&["ld.bfd", "ld.gold", "mold"]) else {
         return;
     };
+    w.ok("ld.lld a.o b.o --reproduce=theirs.tar; linkrepro replay theirs.tar --linker ld.bfd --linker ld.gold").never_says("failed");
     for inputs in ["a.o", "a.o b.o c.o", "a.o -lgone"] {
         w.exits(
             1,

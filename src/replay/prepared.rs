@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::{Opened, Options, outputs, plugin, trust};
 use crate::archive::manifest::{PRIVATE, RESPONSE};
-use crate::command::{self, Arg, Kind, Role};
+use crate::command::{self, Arg, Kind, Link, Role};
 use crate::linker::{Confinement, Ending, Environment, Finished, Installed, Job, Streams};
 use crate::text::Text;
 
@@ -66,6 +66,9 @@ impl Prepared {
             outputs::bring_inside(&mut link, &start, opened.manifest.is_none(), &mut notes);
         link.args
             .retain(|arg| !matches!(arg.role, Role::Reproduce | Role::ReproduceFolder));
+        if matches!(opened.kind, Kind::Lld | Kind::Mold) && matches!(kind, Kind::Bfd | Kind::Gold) {
+            adapt_to_binutils(&mut link);
+        }
         let recorded_hang = match opened.recorded().map(|outcome| outcome.ending) {
             Some(Ending::Hang { milliseconds }) => Some(Duration::from_millis(milliseconds)),
             _ => None,
@@ -143,6 +146,22 @@ impl Prepared {
                 folder: root.into(),
             }),
         })
+    }
+}
+
+/// GNU ld and gold lack `--chroot`, and have built-in folders that must move into the archive.
+fn adapt_to_binutils(link: &mut Link) {
+    let chroot = ["--chroot", "."];
+    let typed_at = |at: &[Arg]| at.iter().flat_map(Arg::words).eq(chroot);
+    if let Some(length) = [1, 2]
+        .into_iter()
+        .find(|&length| link.args.get(..length).is_some_and(typed_at))
+    {
+        link.args.drain(..length);
+    }
+    if !link.has(Role::Sysroot) {
+        link.args
+            .insert(0, Arg::joined(Role::Sysroot, "--sysroot=", "."));
     }
 }
 
