@@ -116,9 +116,7 @@ impl Fingerprint {
     /// None unless `path` is a regular file that can be read.
     pub fn of(path: &Path) -> Option<Self> {
         path.metadata().ok().filter(|file| file.is_file())?;
-        let parts = std::fs::read(path).ok()?;
-        let hash = blake3::hash(&parts).to_string();
-        let parts = [("[file]", parts.len() as u64, hash)].into_iter();
+        let parts = crate::formats::fingerprint(path).ok()?.into_iter();
         let sections = parts.map(|(name, size, hash)| Section {
             name: name.into(),
             size,
