@@ -200,6 +200,17 @@ fn with_no_outcome_only_an_absent_file_is_a_failure() {
 }
 
 #[test]
+fn scripts_that_loop_or_nest_too_deep_are_refused() {
+    let Some(w) = unpacked(&["ld.bfd"]) else {
+        return;
+    };
+    w.ok("echo 0.ld >>r/response.txt; put r/0.ld 'INPUT(0.ld)'");
+    w.exits(2, "linkrepro replay r --linker ld.bfd --timeout 5")
+        .says("0.ld names itself");
+    w.exits(2, "for n in $(seq 0 300); do echo \"INPUT($((n + 1)).ld)\" >r/$n.ld; done; linkrepro replay r").says("nested more than 200");
+}
+
+#[test]
 fn a_system_that_cannot_confine_says_so() {
     let Some(w) = unpacked(&["strace"]) else {
         return;

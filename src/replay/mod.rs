@@ -11,6 +11,7 @@ mod opened;
 mod outputs;
 mod plugin;
 mod prepared;
+mod reads;
 mod report;
 mod runs;
 mod spelling;

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use bstr::{BString, ByteSlice};
 
 use super::judge::{self, Judgement, Original};
 use super::outputs::is_inside;
+use super::reads::Reads;
 use super::{Errors, Opened, Options, Prepared, Run, Spellings, Trial, Verdict, gist};
-use crate::command::{self, Invocation, Kind};
-use crate::discover::{self, Before};
-use crate::linker::{self, Fingerprint, Finished, Job, Outcome};
+use crate::command::Kind;
+use crate::linker::{self, Fingerprint, Finished, Outcome};
 use crate::text::{self, Text};
 
 pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result<Vec<Trial>> {
@@ -34,9 +34,21 @@ pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result
                 *fresh = Snapshot::of(&opened.root);
             }
             let job = link.job(&opened.root)?;
-            let (finished, found) = match reads.take() {
-                Some(known) => (super::run(&job), known),
-                None => run_and_discover(&job, link.kind, &opened.root),
+            let run = || super::run(&job);
+            let (found, finished) = match reads.take() {
+                Some(known) => (known, run()),
+                // Only a recorded outcome shows that the link comes to an end.
+                None if original.is_none() && !options.trust => {
+                    let (found, ()) = Reads::of(&job, link.kind, &opened.root, || ())?;
+                    if let Some(endless) = &found.endless {
+                        bail!(
+                            "will not replay {}: {endless}; --trust runs it anyway",
+                            Text::of(&opened.archive)
+                        );
+                    }
+                    (found, run())
+                }
+                None => Reads::of(&job, link.kind, &opened.root, run)?,
             };
             let judge = Judge {
                 opened,
@@ -57,58 +69,6 @@ pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result
         trials.push(Trial::new(link, command, same_version, runs));
     }
     Ok(trials)
-}
-
-/// What the linker's own rules say about a link's files.
-struct Reads {
-    outside: Vec<Text>,
-    missing: Vec<BString>,
-    output: PathBuf,
-}
-
-fn run_and_discover(job: &Job, kind: Kind, root: &Path) -> (Result<Finished>, Reads) {
-    let discover = || {
-        let invocation = Invocation {
-            program: job.program.clone(),
-            args: job.args.clone(),
-            cwd: job.cwd.clone(),
-            env: job.env.clone(),
-        };
-        let inputs = discover::discover(
-            &command::parse(kind, &invocation),
-            &job.env,
-            &Before::default(),
-        );
-        let files = inputs.files.iter().map(|file| &file.real);
-        Reads {
-            outside: files
-                .filter(|real| !is_below(root, real))
-                .map(Text::of)
-                .collect(),
-            missing: inputs.missing,
-            output: job.cwd.join(text::path(&inputs.output)),
-        }
-    };
-    std::thread::scope(|scope| {
-        let beside = std::thread::Builder::new()
-            .stack_size(16 << 20)
-            .spawn_scoped(scope, discover);
-        let finished = super::run(job);
-        match beside {
-            Ok(beside) => (
-                finished,
-                beside
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            ),
-            Err(_) => (finished, discover()),
-        }
-    })
-}
-
-/// On Windows only some real paths start with `\\?\`.
-fn is_below(root: &Path, real: &Path) -> bool {
-    real.starts_with(root) || real.canonicalize().is_ok_and(|real| real.starts_with(root))
 }
 
 struct Judge<'a> {
