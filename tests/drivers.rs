@@ -142,12 +142,19 @@ fn a_hang_is_ended_and_packed() {
 fn a_script_in_front_of_the_linker_gives_one_archive_with_its_additions() {
     let Some(s) = scratch(&["gcc"]) else { return };
     s.ok(
-        "put own/ld '#!/usr/bin/env bash' 'ld.bfd \"$@\" --defsym=absent=main'; chmod +x own/ld
+        "put own/ld '#!/usr/bin/env bash' 'ld.bfd -v' 'ld.bfd \"$@\" --defsym=absent=main'; chmod +x own/ld
         linkrepro capture --dir d -- gcc -B own bad.c -o app
         linkrepro capture -o d/r.tar -- gcc -B own bad.c -o app
         test $(ls d | wc -l) = 2
         for archive in d/*; do linkrepro replay $archive; done",
     );
+}
+
+#[test]
+fn of_several_links_one_name_keeps_the_first_failure() {
+    let Some(s) = scratch(&["gcc"]) else { return };
+    s.ok("linkrepro capture -o r.tar -- sh -c 'gcc good.c; gcc bad.c; gcc good.c'");
+    s.ok("tar xOf r.tar r/linker.log").says("absent");
 }
 
 #[test]

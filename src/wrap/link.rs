@@ -4,11 +4,12 @@ use std::io;
 
 use bstr::BString;
 
+use super::session::Session;
 use super::{Record, Settings, Skip, Started, probe};
 use crate::capture::{self, Destination, When};
 use crate::command::{self, Link, Program, Role};
 use crate::discover;
-use crate::linker::{Job, Streams};
+use crate::linker::{Ending, Job, Streams};
 use crate::text::{Text, path};
 
 /// Fails only if the linker cannot be started.
@@ -56,6 +57,29 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
         }
     }
     Ok(record)
+}
+
+/// Does the link as part of a session.
+pub fn report(started: &Started, session: &Session, settings: &Settings) -> io::Result<Ending> {
+    let is_kept = |record: &Record| record.failed() && record.archive.is_some();
+    let has_one_name = matches!(settings.options.destination, Destination::File(_));
+    if has_one_name && session.records().iter().any(is_kept) {
+        // The first failure is worth more than what follows it.
+        return started.run();
+    }
+    let record = link(started, settings)?;
+    session.add(&record);
+    Ok(record.status())
+}
+
+/// None unless it is a linker that we know, with something to link.
+#[cfg(target_os = "linux")]
+pub fn real_output(started: &Started) -> Option<BString> {
+    let Program::Linker(kind) = started.identify() else {
+        return None;
+    };
+    let link = command::parse(kind, &started.invocation);
+    (!probe::only_identifies(&link)).then(|| output(&link))
 }
 
 fn skip(link: &Link, output: &[u8], settings: &Settings) -> Option<Skip> {

@@ -1,6 +1,6 @@
 //! linkrepro in a linker's place, where the library has put it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,6 +12,9 @@ use crate::text::{Text, bytes, path};
 use crate::wrap::session::Session;
 use crate::wrap::settings::Settings;
 use crate::wrap::{Environment, Started, link, shim};
+
+/// Beside the file that [`IN_SCRIPT`] names, once the script's link has been captured.
+const SEEN: &str = "seen";
 
 /// Does the link, if this process was started as a session's hook. It prints nothing.
 pub fn enter(us: &Path) -> Option<io::Result<Ending>> {
@@ -40,18 +43,21 @@ pub fn enter(us: &Path) -> Option<io::Result<Ending>> {
     if is_script {
         return Some(script(started, hooked, &session, &settings));
     }
-    let marker = hooked.get(OsStr::new(IN_SCRIPT));
-    if marker.is_some() && !matches!(settings.options.destination, Destination::AsAsked) {
-        // The script's clock is running, and would end us while we pack.
-        settings.options.timeout = None;
-    }
-    Some(link::link(&started, &settings).map(|record| {
-        if let Some(marker) = marker.filter(|_| record.is_link()) {
-            let _ = fs::write(marker, "");
+    if let Some(awaited) = hooked.get(OsStr::new(IN_SCRIPT)) {
+        // The script may also put questions to its linker, and so may the capture around it.
+        let output = link::real_output(&started);
+        if output.is_none() || output != fs::read(awaited).ok().map(Into::into) {
+            return Some(started.run());
         }
-        session.add(&record);
-        record.status()
-    }))
+        if !matches!(settings.options.destination, Destination::AsAsked) {
+            // The script's clock is running, and would end us while we pack.
+            settings.options.timeout = None;
+        }
+        let ending = link::report(&started, &session, &settings);
+        let _ = fs::write(Path::new(awaited).with_file_name(SEEN), "");
+        return Some(ending);
+    }
+    Some(link::report(&started, &session, &settings))
 }
 
 /// A script named like a linker usually runs one, often with more arguments, and then that link is
@@ -65,10 +71,13 @@ fn script(
     let Ok(scratch) = tempfile::tempdir_in(session.folder()) else {
         return started.run();
     };
-    let marker = scratch.path().join("linked");
+    let awaited = scratch.path().join("output");
+    if link::real_output(&started).is_none_or(|output| fs::write(&awaited, output).is_err()) {
+        return started.run();
+    }
     hooked.remove(OsStr::new(LINKER));
     hooked.insert(SESSION.into(), session.folder().into());
-    hooked.insert(IN_SCRIPT.into(), OsString::from(&marker));
+    hooked.insert(IN_SCRIPT.into(), awaited.into());
     started.invocation.env = hooked;
 
     // An archive with a given name must not replace the inner link's.
@@ -86,7 +95,7 @@ fn script(
 
     let mut record = link::link(&started, &outer)?;
     let archive = record.archive.as_ref().map(|name| path(name).into_owned());
-    if marker.exists() {
+    if scratch.path().join(SEEN).exists() {
         archive.map(fs::remove_file);
         return Ok(record.status());
     }

@@ -61,9 +61,7 @@ fn act(mut started: Started, shim: Shim) -> io::Result<Captured> {
         }
         (Some((session, settings)), _) => {
             preload::detach(&mut started.invocation.env);
-            let record = link::link(&started, &settings)?;
-            session.add(&record);
-            Ok(wrap::only(record.status()))
+            link::report(&started, &session, &settings).map(wrap::only)
         }
         (None, Some(settings)) if !is_nested => wrap::capture(started, &settings),
         (None, _) => started.run().map(wrap::only),

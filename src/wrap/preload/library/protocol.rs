@@ -6,7 +6,7 @@ pub const SESSION: &str = "LINKREPRO_SESSION";
 pub const HOOK: &str = "linkrepro-hook";
 /// The variable that tells the hook which file was started.
 pub const LINKER: &str = "LINKREPRO_LINKER";
-/// Set inside a script that is named like a linker. A real link creates the file that it names.
+/// Set inside a script that is named like a linker. It names a file with the link's output in it.
 pub const IN_SCRIPT: &str = "LINKREPRO_IN_SCRIPT";
 
 const ENDINGS: [&[u8]; 9] = [
