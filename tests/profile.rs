@@ -322,6 +322,7 @@ fn text_is_accepted_and_rejected_as_llvm_does() {
         ),
         ("f:1:1\n 1: g:1\n  !Flat\n", "line 3: expected !Flat"),
         ("f:1:1\n 1: vtables a:1 a:2\n", "each vtable only once"),
+        ("f:1:1\n 1: vtables a::b:1\n", "no colon in a vtable's name"),
         ("f:1:1\n 1: 4 call", "cut short"),
     ] {
         std::fs::write(w.0.path("p"), text).unwrap();

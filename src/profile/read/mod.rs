@@ -9,6 +9,7 @@ mod sections;
 mod sniff;
 mod text;
 mod text_check;
+mod text_fault;
 mod text_line;
 
 use super::builder::Builder;

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::text_fault::{Fault, Step};
 use super::text_line::{self, Item};
 use super::{sniff, text_check};
 use crate::profile::builder::Builder;
@@ -41,36 +42,6 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<Vec<usize>> {
     text_check::end(text, ignored, reader.number, reader.function.0, builder);
     text_check::kinds(reader.plain_header, reader.inner_checksum, builder);
     Ok(reader.header_lines)
-}
-
-type Step<T = ()> = std::result::Result<T, Fault>;
-
-enum Fault {
-    Grammar(&'static str),
-    TooDeep,
-}
-
-impl From<&'static str> for Fault {
-    fn from(expected: &'static str) -> Self {
-        Self::Grammar(expected)
-    }
-}
-
-impl Fault {
-    fn explain(self, place: Place, line: &[u8], is_cut: bool) -> Error {
-        let Self::Grammar(expected) = self else {
-            return Error::too_deep(place);
-        };
-        let mut message = format!("{expected}, found {}", Quoted(line));
-        let mut kind = ErrorKind::Malformed;
-        if let Some(hint) = text_line::hint(line).filter(|_| !(is_cut && line.ends_with(b" "))) {
-            message = format!("{message}: {hint}");
-        } else if is_cut {
-            message += ": the file ends here, so it is probably cut short";
-            kind = ErrorKind::Truncated;
-        }
-        Error::new(kind, place, message)
-    }
 }
 
 /// A body whose lines are still coming, and where they start in the reader's stacks.
@@ -164,10 +135,13 @@ impl<'a> Reader<'a> {
                 }
             }
             Item::Vtables(location, list) => {
-                let list = list.trim_end_with(|c| c == ' ');
+                let (list, first) = (list.trim_end_with(|c| c == ' '), self.names.len());
                 if !list.is_empty() && targets(list, location, &mut self.names, &mut node.vtables)?
                 {
                     return Err("expected each vtable only once".into());
+                }
+                if self.names[first..].iter().any(|name| name.contains(&b':')) {
+                    return Err("expected no colon in a vtable's name".into());
                 }
             }
             Item::Inlinee(..) if innermost >= MAX_DEPTH => return Err(Fault::TooDeep),

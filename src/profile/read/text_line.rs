@@ -28,12 +28,12 @@ fn split_at(text: &[u8], at: Option<usize>) -> Option<(&[u8], &[u8])> {
 }
 
 /// Splits at the first `byte`, which is near the start.
-fn split(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
+pub fn split(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
     split_at(text, text.iter().position(|b| *b == byte))
 }
 
 /// Splits `NAME:COUNT`.
-fn counted(text: &[u8]) -> Option<Counted<'_>> {
+pub fn counted(text: &[u8]) -> Option<Counted<'_>> {
     let (name, count) = split_at(text, memrchr(b':', text))?;
     Some((name, decimal(count)?))
 }
@@ -139,40 +139,4 @@ pub fn frame(text: &[u8]) -> (&[u8], Location, bool) {
         discriminator: discriminator.unwrap_or(0),
     };
     (name, location, offset.is_some() && discriminator.is_some())
-}
-
-/// The likely reason that a line was rejected, where its bytes show one.
-pub fn hint(line: &[u8]) -> Option<&'static str> {
-    let starts_like_an_item = |line: &[u8]| matches!(line.first(), Some(b'0'..=b'9' | b'!'));
-    let hints = [
-        (
-            line.starts_with(b"\xef\xbb\xbf"),
-            "it starts with a byte order mark, as when files are joined",
-        ),
-        (
-            line.contains(&b'\t'),
-            "it has a tab, and LLVM takes only spaces",
-        ),
-        (
-            line.contains(&b'\r'),
-            "it has a carriage return that no line feed follows",
-        ),
-        (line.ends_with(b" "), "it ends with a space"),
-        (
-            memchr::memmem::find(line, "\u{a0}".as_bytes()).is_some(),
-            "it has a no-break space",
-        ),
-        (
-            starts_like_an_item(line) && item(line).is_ok(),
-            "a function's lines are indented by a space",
-        ),
-        (
-            starts_like_an_item(without_spaces(line))
-                && split(line, b':')
-                    .and_then(|(_, rest)| counted(without_spaces(rest)))
-                    .is_some_and(|(name, _)| decimal(name).is_some()),
-            "an inlinee's name cannot start with a digit, so text cannot hold MD5 names",
-        ),
-    ];
-    hints.iter().find(|hint| hint.0).map(|hint| hint.1)
 }

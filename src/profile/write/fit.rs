@@ -138,6 +138,7 @@ struct Unfit {
     frame: bool,
     inlinee: bool,
     target: bool,
+    vtable: bool,
 }
 
 impl Unfit {
@@ -157,6 +158,7 @@ impl Unfit {
             inlinee: anywhere
                 || name.starts_with(b"vtables ")
                 || !hashed && first.is_some_and(u8::is_ascii_digit),
+            vtable: anywhere || has_colon || matches!(first, None | Some(b' ')),
             target: anywhere
                 || matches!(first, None | Some(b' ' | b':'))
                 || has_colon && name.split_str(":").skip(1).any(ends_early),
@@ -181,14 +183,21 @@ fn text_fault(profile: &Profile) -> Option<String> {
             }
         }
     }
-    if !unfit.iter().any(|name| name.inlinee || name.target) {
+    let has_vtables = profile.has_vtables();
+    if !unfit
+        .iter()
+        .any(|name| name.inlinee || name.target || name.vtable && has_vtables)
+    {
         return None;
     }
     find(profile, |node| {
-        let targets = node.calls.iter().chain(&node.vtables).map(|t| t.name);
-        let inlinees = node.inlinees.iter().map(|inlinee| inlinee.name);
-        let mut unfit =
-            (targets.filter(|id| of(*id).target)).chain(inlinees.filter(|id| of(*id).inlinee));
-        unfit.next().map(bad_name)
+        let calls = node.calls.iter().map(|t| (t.name, of(t.name).target));
+        let vtables = node.vtables.iter().map(|t| (t.name, of(t.name).vtable));
+        let inlinees = node.inlinees.iter().map(|n| (n.name, of(n.name).inlinee));
+        let (name, _) = calls
+            .chain(vtables)
+            .chain(inlinees)
+            .find(|mention| mention.1)?;
+        Some(bad_name(name))
     })
 }

@@ -1,0 +1,72 @@
+//! Explains a line of text that is rejected.
+
+use super::text_line::{counted, item, split, without_spaces};
+use crate::profile::error::{Error, ErrorKind, Place, Quoted};
+use crate::profile::names::decimal;
+
+pub type Step<T = ()> = Result<T, Fault>;
+
+pub enum Fault {
+    /// What the line should have been.
+    Grammar(&'static str),
+    TooDeep,
+}
+
+impl From<&'static str> for Fault {
+    fn from(expected: &'static str) -> Self {
+        Self::Grammar(expected)
+    }
+}
+
+impl Fault {
+    pub fn explain(self, place: Place, line: &[u8], is_cut: bool) -> Error {
+        let Self::Grammar(expected) = self else {
+            return Error::too_deep(place);
+        };
+        let mut message = format!("{expected}, found {}", Quoted(line));
+        let mut kind = ErrorKind::Malformed;
+        if let Some(hint) = hint(line).filter(|_| !(is_cut && line.ends_with(b" "))) {
+            message = format!("{message}: {hint}");
+        } else if is_cut {
+            message += ": the file ends here, so it is probably cut short";
+            kind = ErrorKind::Truncated;
+        }
+        Error::new(kind, place, message)
+    }
+}
+
+/// The likely reason that a line was rejected, where its bytes show one.
+fn hint(line: &[u8]) -> Option<&'static str> {
+    let starts_like_an_item = |line: &[u8]| matches!(line.first(), Some(b'0'..=b'9' | b'!'));
+    let hints = [
+        (
+            line.starts_with(b"\xef\xbb\xbf"),
+            "it starts with a byte order mark, as when files are joined",
+        ),
+        (
+            line.contains(&b'\t'),
+            "it has a tab, and LLVM takes only spaces",
+        ),
+        (
+            line.contains(&b'\r'),
+            "it has a carriage return that no line feed follows",
+        ),
+        (line.ends_with(b" "), "it ends with a space"),
+        (
+            memchr::memmem::find(line, "\u{a0}".as_bytes()).is_some(),
+            "it has a no-break space",
+        ),
+        (
+            starts_like_an_item(line) && item(line).is_ok(),
+            "a function's lines are indented by a space",
+        ),
+        (
+            starts_like_an_item(without_spaces(line))
+                && split(line, b':')
+                    .and_then(|(_, rest)| counted(without_spaces(rest)))
+                    .is_some_and(|(name, _)| decimal(name).is_some()),
+            "an inlinee's name cannot start with a digit, so text cannot hold MD5 names",
+        ),
+    ];
+    hints.iter().find(|hint| hint.0).map(|hint| hint.1)
+}
