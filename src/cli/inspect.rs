@@ -7,13 +7,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use self::summary::Summary;
-use super::{Status, output};
+use super::{Status, output, validation};
 use crate::archive;
 use crate::text::Text;
+use crate::validate::Validation;
 
 /// Summarise an archive on one screen, or say why a file is in it
 ///
-/// Unpacks nothing and checks no hashes: `verify` does that.
+/// Checks no hashes: `verify` does that. Unpacks nothing, unless there is a sample profile to check.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -31,16 +32,31 @@ pub struct Args {
     json: bool,
 }
 
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    summary: Summary<'a>,
+    sample_profile: Option<Validation>,
+}
+
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     let progress = output::progress("reading");
     let listing = archive::list(&args.archive);
     progress.finish_and_clear();
     let listing = listing?;
     let summary = Summary::of(&listing);
-    match args.why {
-        Some(file) => return why::run(&summary, &Text::of(file), args.json),
-        None if args.json => output::json(&summary)?,
-        None => summary.print(),
+    if let Some(file) = args.why {
+        return why::run(&summary, &Text::of(file), args.json);
+    }
+    let sample_profile = validation::of(&args.archive, &listing);
+    if args.json {
+        output::json(&Report {
+            summary,
+            sample_profile,
+        })?;
+    } else {
+        summary.print();
+        validation::print(sample_profile.as_ref());
     }
     Ok(Status::Yes)
 }

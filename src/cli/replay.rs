@@ -94,6 +94,7 @@ fn print(report: &Report, log_lines: usize) {
         [trial] => print_trial(report, trial, log_lines),
         trials => print_table(report, trials),
     }
+    super::validation::print(report.sample_profile.as_ref());
     if report.verdict != Verdict::Reproduced {
         for warning in &report.capture_warnings {
             say(format_args!(

@@ -1,8 +1,18 @@
 //! A link's sample profile, as `replay`, `verify` and `inspect` show it.
 
+use std::path::Path;
+
 use super::output;
+use crate::archive::Listing;
 use crate::text::count;
-use crate::validate::{Validation, percent};
+use crate::validate::{self, Validation, percent};
+
+/// Validates an archive that has only been listed. A failure to do so is only a warning.
+pub fn of(archive: &Path, listing: &Listing) -> Option<Validation> {
+    let validation = validate::listed(archive, listing);
+    let warn = |error| output::warn(format_args!("cannot check the sample profile: {error:#}"));
+    validation.map_err(warn).ok()?
+}
 
 /// Prints the figures as part of the result, and the warnings beside it.
 pub fn print(validation: Option<&Validation>) {

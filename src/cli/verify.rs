@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Status, output};
+use super::{Status, output, validation};
 use crate::archive::{self, Refused};
 use crate::text::{Text, count};
+use crate::validate::Validation;
 
-/// Check that an archive is whole and safe to unpack, without writing anything
+/// Check that an archive is whole and safe to unpack
 ///
-/// Exits 0 if it is, 1 if it is damaged or refused, and 2 if it could not be read.
+/// Exits 0 if it is, 1 if it is damaged or refused, and 2 if it could not be read. It writes
+/// nothing, except a temporary copy if there is a sample profile to check.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkrepro verify repro.tar.gz")]
 pub struct Args {
@@ -27,11 +29,22 @@ struct Report {
     files: usize,
     hashes_checked: bool,
     problems: Vec<String>,
+    sample_profile: Option<Validation>,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     let progress = output::progress("verifying");
-    let verified = archive::verify(&args.archive);
+    let path = &args.archive;
+    let (verified, listing) = std::thread::scope(|scope| {
+        // A pipe can be read only once.
+        let list = || (path.is_file() || path.is_dir()).then(|| archive::list(path).ok())?;
+        let listing = std::thread::Builder::new().spawn_scoped(scope, list);
+        let verified = archive::verify(path);
+        (
+            verified,
+            listing.ok().and_then(|thread| thread.join().ok()?),
+        )
+    });
     progress.finish_and_clear();
     let report = match verified {
         Ok(verified) => Report {
@@ -39,6 +52,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
             files: verified.files,
             hashes_checked: verified.has_manifest,
             problems: verified.damage,
+            sample_profile: listing.and_then(|listing| validation::of(path, &listing)),
         },
         Err(error) => Report {
             problems: vec![error.downcast::<Refused>()?.to_string()],
@@ -65,4 +79,5 @@ fn print(name: &Text, report: &Report) {
     for problem in &report.problems {
         output::say(format_args!("  {problem}"));
     }
+    validation::print(report.sample_profile.as_ref());
 }

@@ -54,6 +54,7 @@ pub fn replay(archive: &Path, options: &Options) -> Result<Report> {
         .into_iter()
         .map(prepare)
         .collect::<Result<Vec<_>>>()?;
+    let sample_profile = crate::validate::unpacked(&opened.root, opened.kind, &opened.version);
     let trials = runs::all(&mut opened, &links, options)?;
-    Ok(Report::new(opened, trials, options))
+    Ok(Report::new(opened, trials, sample_profile, options))
 }

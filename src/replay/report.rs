@@ -10,6 +10,7 @@ use crate::archive::manifest::Effect;
 use crate::command::Kind;
 use crate::linker::{Confinement, Ending, Fingerprint};
 use crate::text::Text;
+use crate::validate::Validation;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -37,6 +38,8 @@ pub struct Report {
     pub confinement_gap: Option<&'static str>,
     pub kept: Option<Text>,
     pub linkers: Vec<Trial>,
+    /// It has no part in the verdict.
+    pub sample_profile: Option<Validation>,
 }
 
 /// All runs of one linker.
@@ -72,7 +75,12 @@ pub struct Run {
 }
 
 impl Report {
-    pub(super) fn new(mut opened: Opened, linkers: Vec<Trial>, options: &Options) -> Self {
+    pub(super) fn new(
+        mut opened: Opened,
+        linkers: Vec<Trial>,
+        sample_profile: Option<Validation>,
+        options: &Options,
+    ) -> Self {
         if options.keep.is_some() {
             opened.keep();
         }
@@ -94,6 +102,7 @@ impl Report {
             confinement_gap,
             kept: options.keep.as_ref().map(|_| Text::of(&opened.root)),
             linkers,
+            sample_profile,
         }
     }
 

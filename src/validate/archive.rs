@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::{Problem, Subject, Validation, Warning, inputs, validate};
 use crate::archive::{self, Listing, manifest};
 use crate::command::{self, Kind, Role};
 use crate::formats::FileKind;
+use crate::linker;
 use crate::text::{self, Text};
 
 /// The profile that the `response.txt` in a folder names.
@@ -57,12 +59,21 @@ fn with_kind(path: PathBuf) -> Option<(PathBuf, FileKind)> {
 /// As [`unpacked`], for an archive that has only been listed. It is unpacked, into a temporary
 /// folder, only if its link has a sample profile.
 pub fn listed(path: &Path, listing: &Listing) -> Result<Option<Validation>> {
-    let probe = tempfile::tempdir()?;
+    // The parser reads files. Most links show without one that they cannot name a profile.
+    let response = listing.response.to_ascii_lowercase();
+    if !response.contains_str("sample") && !response.contains(&b'@') {
+        return Ok(None);
+    }
+    let probe = linker::private_folder()?;
     std::fs::write(probe.path().join(manifest::RESPONSE), &listing.response)?;
     if named_profile(listing.kind, &probe.path().canonicalize()?).is_none() {
         return Ok(None);
     }
-    let folder = tempfile::tempdir()?;
+    ensure!(
+        path.is_file() || path.is_dir(),
+        "a pipe cannot be read twice"
+    );
+    let folder = linker::private_folder()?;
     let archive = archive::unpack(path, folder.path())?;
     Ok(unpacked(&archive.root, archive.kind, &archive.version))
 }

@@ -1,0 +1,192 @@
+//! What `capture`, `replay`, `verify` and `inspect` say of a link's sample profile.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::Scratch;
+
+const TOOLS: [&str; 4] = ["clang", "ld.lld", "lld-link", "llvm-ar"];
+const OLD_PROFDATA: &str = "/usr/lib/llvm-16/bin/llvm-profdata";
+const OLD_LLD: &str = "/usr/lib/llvm-16/bin/ld.lld";
+
+/// `main` is in bitcode, `local` in a native library, `promoted` has a suffix there, and nothing
+/// defines `declared`.
+const SOURCES: &str = r#"
+    put p.prof main:500:1 ' 1: 500' local:300:1 ' 1: 300' promoted:100:1 ' 1: 100' declared:100:1 ' 1: 100'
+    put other.prof elsewhere:1:1 ' 1: 1'
+    native='__attribute__((used)) static void local(void) {}
+            void promoted(void) __asm__("promoted.llvm.42"); void promoted(void) {}'
+    main='void declared(void); int main(void) { declared(); return 0; }'
+    for o in o obj; do
+        obj main.$o "$main" -flto=thin -gline-tables-only -fprofile-sample-use=other.prof
+        obj native.$o "$native"
+    done
+    llvm-ar rc libnative.a native.o"#;
+const LINK: &str = "ld.lld -shared main.o libnative.a -o app.so";
+
+fn project(more_tools: &[&str]) -> Option<Scratch> {
+    let w = Scratch::with(&[&TOOLS, more_tools].concat())?;
+    w.ok(SOURCES);
+    Some(w)
+}
+
+/// The validation of `r.tar`, on which the three commands agree, in text as in JSON.
+#[track_caller]
+fn validation(w: &Scratch) -> Value {
+    let [replay, verify, inspect] = ["replay", "verify", "inspect"].map(|command| {
+        let report = w.ok(&format!("linkrepro {command} r.tar --json")).json();
+        let text = w.ok(&format!("linkrepro {command} r.tar"));
+        let validation = report["sample_profile"].clone();
+        assert_eq!(
+            text.stdout.contains("sample profile: "),
+            !validation.is_null()
+        );
+        for warning in validation["warnings"].as_array().into_iter().flatten() {
+            text.says(warning["message"].as_str().unwrap());
+        }
+        validation
+    });
+    assert_eq!((&replay, &replay), (&verify, &inspect));
+    replay
+}
+
+fn kinds(validation: &Value) -> Vec<&str> {
+    let warnings = validation["warnings"].as_array().unwrap().iter();
+    warnings.map(|w| w["kind"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn functions_are_matched_by_name_and_by_guid() {
+    let Some(w) = project(&[]) else { return };
+    w.ok("linkrepro profile convert p.prof -o hashed --format extbinary --md5");
+    let coff = "lld-link /dll /noentry /force /Brepro /out:app.dll main.obj native.obj";
+    for (link, format) in [
+        (format!("{coff} /lto-sample-profile:p.prof"), "text"),
+        (
+            format!("{LINK} -plugin-opt=sample-profile=$W/hashed"),
+            "extbinary",
+        ),
+        (
+            format!("{LINK} --lto-sample-profile=other.prof --lto-sample-profile=p.prof"),
+            "text",
+        ),
+    ] {
+        w.ok(&format!("linkrepro capture -o r.tar -- {link}"))
+            .never_says("sample profile");
+        let found = validation(&w);
+        assert_eq!(
+            (&found["format"], &found["valid"]),
+            (&json!(format), &json!(true))
+        );
+        assert_eq!(
+            (&found["functions"], &found["samples"]),
+            (&json!(4), &json!(1000))
+        );
+        assert_eq!(
+            found["matched"],
+            json!({"functions": 3, "samples": 900}),
+            "{link}"
+        );
+        assert_eq!(found["warnings"], json!([]));
+    }
+    w.ok("linkrepro inspect r.tar")
+        .says("p.prof: text (line-based), 4 functions, 1000 samples")
+        .says("the link defines 3 of its 4 functions, with 90.0% of the samples");
+}
+
+#[test]
+fn a_link_without_a_profile_has_no_validation() {
+    let Some(w) = project(&[]) else { return };
+    w.ok(&format!("linkrepro capture -o r.tar -- {LINK}"));
+    assert_eq!(validation(&w), Value::Null);
+}
+
+#[test]
+fn a_link_that_failed_on_its_profile_is_reproduced_and_explained() {
+    let Some(w) = project(&[]) else { return };
+    for (text, cause) in [
+        (
+            ":ir f 1 1 5",
+            "is invalid: this is an instrumentation profile",
+        ),
+        ("main:1:1 ' 1: 1 '", "is invalid: line 2"),
+    ] {
+        let capture = format!("linkrepro capture -o r.tar -- {LINK} --lto-sample-profile=bad");
+        w.exits(1, &format!("put bad {text}\n{capture}"))
+            .says(cause);
+        w.ok("linkrepro replay r.tar")
+            .says("reproduced")
+            .says(cause);
+        let found = validation(&w);
+        assert_eq!(
+            (kinds(&found), &found["valid"]),
+            (vec!["invalid"], &json!(false))
+        );
+    }
+}
+
+#[test]
+fn a_profile_that_does_nothing_gets_a_warning() {
+    let Some(w) = project(&[]) else { return };
+    for (link, kind) in [
+        (
+            format!("{LINK} --lto-sample-profile=other.prof"),
+            "no-match",
+        ),
+        (
+            "ld.lld -shared native.o --lto-sample-profile=p.prof".into(),
+            "no-bitcode",
+        ),
+    ] {
+        w.ok(&format!("linkrepro capture -o r.tar -- {link}"));
+        assert_eq!(kinds(&validation(&w)), [kind]);
+    }
+    w.ok("llvm-ar rc libmain.a main.o
+          linkrepro capture -o r.tar -- ld.lld -shared -u main libmain.a --lto-sample-profile=p.prof");
+    assert_eq!(validation(&w)["warnings"], json!([]));
+}
+
+#[test]
+fn the_compact_format_is_held_against_the_recorded_linker() {
+    let Some(w) = project(&[OLD_PROFDATA, OLD_LLD]) else {
+        return;
+    };
+    w.ok(&format!(
+        "{OLD_PROFDATA} merge --sample --compbinary p.prof -o compact"
+    ));
+    w.exits(
+        1,
+        &format!("linkrepro capture -o r.tar -- {LINK} --lto-sample-profile=compact"),
+    )
+    .says("Unrecognized sample profile encoding format")
+    .says("lld 22, which cannot read the compact binary format");
+    let found = validation(&w);
+    assert_eq!(
+        (kinds(&found), &found["matched"]["functions"]),
+        (vec!["unsupported"], &json!(3))
+    );
+    w.ok(&format!(
+        "linkrepro capture -o r.tar -- {OLD_LLD} -shared native.o --lto-sample-profile=compact"
+    ))
+    .never_says("cannot read");
+    assert_eq!(kinds(&validation(&w)), ["no-bitcode"]);
+}
+
+#[test]
+fn lld_s_own_archives_are_validated_too() {
+    let Some(w) = project(&[]) else { return };
+    w.ok(&format!(
+        "{LINK} --lto-sample-profile=p.prof --reproduce=r.tar"
+    ));
+    assert_eq!(
+        validation(&w)["matched"],
+        json!({"functions": 3, "samples": 900})
+    );
+    // This one names a file of this machine, which is not ours to read.
+    w.ok("lld-link /dll /noentry /force main.obj /lto-sample-profile:$W/p.prof /reproduce:r.tar");
+    let found = &w.ok("linkrepro inspect r.tar --json").json()["sample_profile"];
+    assert_eq!(
+        (kinds(found), &found["matched"]),
+        (vec!["missing"], &Value::Null)
+    );
+}
