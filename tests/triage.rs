@@ -42,7 +42,7 @@ fn other_linkers_reproduce_the_gist_of_an_error() {
         return;
     };
     w.ok("ld.lld a.o b.o --reproduce=theirs.tar; linkrepro replay theirs.tar --linker ld.bfd --linker ld.gold").never_says("failed");
-    for inputs in ["a.o", "a.o b.o c.o", "a.o -lgone"] {
+    for inputs in ["a.o", "a.o b.o c.o", "a.o b.o -lgone"] {
         w.exits(
             1,
             &format!("cp b.o c.o; linkrepro capture -o r.tar -- ld.lld {inputs}"),
