@@ -51,8 +51,8 @@ fn the_archives_of_mold_and_clang_open() {
     };
     scratch.ok(OBJECTS);
     scratch.ok("mold a.o -o app --repro
-        put empty.c ''
-        clang -fuse-ld=lld -nostdlib a.o empty.c -gen-reproducer -fcrash-diagnostics-dir=crash || true");
+        clang -fuse-ld=lld -nostdlib a.o -gen-reproducer -fcrash-diagnostics=all \
+            -fcrash-diagnostics-dir=crash || true");
     opens(&scratch, "app.repro.tar", "mold", "a.o");
     opens(&scratch, "crash/linker-crash-*.tar", "ld.lld", "a.o");
 }
@@ -185,4 +185,103 @@ fn verify_tells_a_bad_archive_from_one_that_it_cannot_read() {
             .unwrap()
             .contains("`r/out` is a symlink")
     );
+}
+
+#[test]
+fn archives_of_format_1_open_whole_and_replay() {
+    let Some(scratch) = Scratch::with(&["ld.lld", "lld-link"]) else {
+        return;
+    };
+    for name in ["elf", "coff"] {
+        let archive = format!("\"$FIXTURES/archives/format-1-{name}.tar.gz\"");
+        scratch
+            .ok(&format!("linkrepro verify {archive}"))
+            .says("every hash matches");
+        scratch
+            .ok(&format!("linkrepro inspect {archive}"))
+            .says("Rewritten  /srv/build/");
+        scratch.ok(&format!("linkrepro replay {archive}"));
+        scratch.ok(&format!("sh \"$(linkrepro extract {archive})/replay.sh\""));
+    }
+}
+
+#[test]
+fn each_kind_of_damage_is_named() {
+    let Some(scratch) = Scratch::with(&["tar", "gzip"]) else {
+        return;
+    };
+    for (edit, words, folder_is_whole) in [
+        (
+            "printf X | dd of=srv/build/main.o conv=notrunc",
+            "main.o has a wrong hash",
+            false,
+        ),
+        ("echo >>response.txt", "response.txt has ", false),
+        ("rm srv/build/main.o", "main.o is missing", false),
+        (
+            "ln -sf version.txt main.o",
+            "main.o should be a symlink to",
+            false,
+        ),
+        ("rm manifest.json", "manifest.json is missing", false),
+        ("touch extra", "extra is not in the manifest", true),
+        ("ln -s main.o extra", "extra is not in the manifest", true),
+    ] {
+        scratch.ok(&format!(
+            r#"rm -rf r out; mkdir r; tar xf "$FIXTURES/archives/format-1-elf.tar.gz" -C r
+            (cd r/*; {edit}); tar czf r.tgz -C r ."#
+        ));
+        scratch.exits(1, "linkrepro verify r.tgz").says(words);
+        scratch.exits(1, "linkrepro extract r.tgz out").says(words);
+        scratch.exits(i32::from(!folder_is_whole), "linkrepro verify r");
+    }
+}
+
+#[test]
+fn verify_and_inspect_write_nothing() {
+    let Some(scratch) = Scratch::with(&["strace"]) else {
+        return;
+    };
+    for command in ["verify", "inspect"] {
+        let trace = scratch.ok(&format!(
+            r#"strace -fe trace=%file linkrepro {command} "$FIXTURES/archives/format-1-elf.tar.gz""#
+        ));
+        trace.says("format-1-elf.tar.gz\", O_RDONLY");
+        for call in ["O_WRONLY", "O_RDWR", "mkdir"] {
+            trace.never_says(call);
+        }
+    }
+}
+
+#[test]
+fn a_destination_that_cannot_take_an_archive_is_left_as_it_was() {
+    let Some(scratch) = Scratch::with(&["ld.lld"]) else {
+        return;
+    };
+    scratch.ok("head -c 2000000 /dev/urandom >big.o; mkdir out; mkfifo out/fifo");
+    let pack = |name| format!("linkrepro capture --no-run -o out/{name} -- ld.lld big.o");
+    for name in ["r.tar", "r.tgz", "r.tar.zst"] {
+        let limited = format!("put out/{name} earlier; ulimit -f 500; {}", pack(name));
+        scratch.exits(2, &limited).says("File too large");
+        assert_eq!(scratch.read(&format!("out/{name}")), b"earlier\n");
+    }
+    scratch.exits(2, &pack("fifo")).says("FIFO");
+    let linked = format!("ln -s r.tar out/link; umask 027; {}", pack("link"));
+    scratch.ok(&format!(
+        "{linked}; test -p out/fifo; test -L out/link; linkrepro verify out/r.tar"
+    ));
+    let left = scratch.ok("stat -c %a out/r.tar; ls -A out | xargs");
+    assert_eq!(left.stdout, "640\nfifo link r.tar r.tar.zst r.tgz\n");
+}
+
+#[test]
+fn a_capture_that_is_killed_while_it_writes_leaves_nothing() {
+    let Some(scratch) = Scratch::with(&["ld.lld"]) else {
+        return;
+    };
+    let left = scratch.ok(r#"truncate -s 20G big.o; put out/r.tgz earlier
+        linkrepro capture --no-run -o out/r.tgz -- ld.lld big.o &
+        until find -L /proc/$!/fd -type f -links 0 -size +0 | grep -q .; do kill -0 $!; done
+        kill -9 $!; wait; ls -A out; cat out/r.tgz"#);
+    assert_eq!(left.stdout, "r.tgz\nearlier\n");
 }

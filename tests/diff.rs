@@ -126,3 +126,29 @@ fn profiles_are_compared_by_function_in_any_format() {
         .exits(1, "linkrepro diff good.tar junk.tar")
         .says("cannot compare the functions");
 }
+
+#[test]
+fn captures_from_different_folders_are_equal_until_one_is_edited() {
+    let Some(scratch) = scratch() else { return };
+    scratch.ok(&format!(
+        r#"{PROJECT}
+        for place in one deeper/two; do
+          project $place
+          put inputs.ld "INPUT($PWD/x/util.o)"; llvm-ar rcsT thin.a "$PWD/y/util.o"
+          args=(a.o inputs.ld thin.a -L "$PWD/lib" -L. -Labsent -lfg -o "$PWD/app")
+          linkrepro capture -o r.tar -- ld.lld "${{args[@]}}"
+          ld.lld "${{args[@]}}" --reproduce=lld.tar
+        done"#
+    ));
+    scratch.ok("linkrepro diff one/r.tar deeper/two/r.tar");
+    scratch.ok("linkrepro diff one/r.tar one/lld.tar");
+    let edit = r#"linkrepro extract one/r.tar; echo >>"r$W/one/a.o"; linkrepro diff one/r.tar r"#;
+    scratch
+        .exits(1, edit)
+        .says("r is damaged")
+        .says("one/a.o (");
+    let fail = "cd one; linkrepro capture -o bad.tar -- ld.lld a.o || linkrepro diff r.tar bad.tar";
+    scratch
+        .exits(1, fail)
+        .says("Result\n  - succeeded\n  + failed with exit status 1");
+}

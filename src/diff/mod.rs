@@ -15,6 +15,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use serde::Serialize;
 
 pub use self::functions::Function;
@@ -132,8 +133,9 @@ pub fn diff(first: &Path, second: &Path) -> Result<Difference> {
         }
     }
 
-    // lld-link's own archives have no version.
-    let versions = [&a.linker.version, &b.linker.version];
+    // ld.lld's own archives leave out the end of its version line, and lld-link's all of it.
+    let versions = [&a, &b].map(|side| side.linker.version.split_str(" (compatible").next());
+    let versions = versions.map(Option::unwrap_or_default);
     let same_version = versions[0] == versions[1] || versions.iter().any(|line| line.is_empty());
     let same_linker = same_version && a.linker.kind == b.linker.kind;
     let endings = a.ending.zip(b.ending).filter(|(a, b)| a != b);

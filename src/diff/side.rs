@@ -58,9 +58,16 @@ impl Side {
     pub fn open(archive: &Path) -> Result<Self> {
         let scratch = TempDir::with_prefix("linkrepro-").context("cannot make a scratch folder")?;
         let unpacked = archive::unpack(archive, scratch.path())?;
-        let (arguments, changed_to) = arguments(&unpacked);
+        let (mut arguments, changed_to) = arguments(&unpacked);
         let manifest = unpacked.manifest.as_ref();
         let folder = manifest.map(|manifest| tidy(&manifest.folder.replace(":", "")));
+        // In our archives the top folder stands for the working folder too.
+        for Argument { arg, place } in &mut arguments {
+            let is_top = place.as_ref().is_some_and(|place| place.is_empty());
+            if is_top && arg.role == Role::LibraryFolder && folder.is_some() {
+                place.clone_from(&folder);
+            }
+        }
         Ok(Self {
             files: files(&unpacked, &arguments),
             ending: manifest.and_then(|manifest| Some(manifest.outcome.as_ref()?.ending)),

@@ -56,8 +56,8 @@ pub fn run(summary: &Summary, wanted: &Text, json: bool) -> Result<Status> {
         output::say(original.unwrap_or(path));
         for Step { named, by } in chain {
             output::say(match by {
-                Some(by) => format!("  named by {named} in {by}"),
-                None => format!("  named by {named} on the command line"),
+                Some(by) => format!("  from {named} in {by}"),
+                None => format!("  from {named} on the command line"),
             });
         }
     }
