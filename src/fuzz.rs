@@ -1,1 +1,50 @@
-//! Entry points for the fuzzer.
+//! Entry points for the fuzzer in `tests/fuzz`, which `scripts/fuzz` runs.
+
+use std::io;
+
+use crate::formats::fuzz as formats;
+use crate::profile::{Format, Profile, WriteOptions};
+
+/// Takes any bytes, and panics only if it has found a fault.
+pub type Target = fn(&[u8]);
+
+/// The target that has this name in `scripts/fuzz`.
+pub fn target(name: &str) -> Option<Target> {
+    Some(match name {
+        "response" => crate::command::fuzz,
+        "archive" => crate::archive::fuzz,
+        "script" => formats::script,
+        "directives" => formats::directives,
+        "thin" => formats::thin,
+        "bitcode" => formats::bitcode,
+        "library" => formats::library,
+        "output" => formats::output,
+        "def" => formats::def,
+        "overlay" => formats::overlay,
+        "profile-text" => |data| profile(b"", data),
+        "profile-binary" => |data| profile(b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53", data),
+        "profile-extbinary" => |data| profile(b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53", data),
+        "profile-compact" => |data| profile(b"\x82\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53", data),
+        "profile-gcov" => |data| profile(b"adcg*704\0", data),
+        _ => return None,
+    })
+}
+
+/// Reads the bytes behind `magic`, and writes what was read in each format.
+fn profile(magic: &[u8], data: &[u8]) {
+    let bytes = [magic, data.strip_prefix(magic).unwrap_or(data)].concat();
+    let Ok(profile) = Profile::read(&bytes) else {
+        return;
+    };
+    // A format may refuse a profile that it cannot hold, but what it writes must be readable.
+    let _ = profile.write(io::sink(), &WriteOptions::new(Format::Text));
+    for format in [Format::Binary, Format::ExtBinary] {
+        let mut written = Vec::new();
+        if profile
+            .write(&mut written, &WriteOptions::new(format))
+            .is_ok()
+        {
+            Profile::read(&written).expect("a profile that was written can be read");
+        }
+    }
+}

@@ -8,6 +8,8 @@ mod elf;
 mod fields;
 mod fingerprint;
 mod functions;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod kind;
 pub mod library;
 mod overlay;

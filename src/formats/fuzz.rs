@@ -1,0 +1,119 @@
+//! What must hold for any bytes. The fuzzer and the property tests both call these.
+
+use bstr::{BString, ByteSlice};
+
+use super::script::{self, Usage};
+use super::{FileKind, Overlay, Source, def, library};
+
+/// Spans are where the names are, and new names are read back from where the old ones stood.
+pub fn script(data: &[u8]) {
+    for parse in [script::parse_mri, script::parse] {
+        let mut end = 0;
+        for name in parse(data) {
+            assert!(name.span.start >= end, "spans are in order");
+            end = name.span.end;
+            let written = &data[name.span];
+            assert!(written == name.text || written == [b"\"", &name.text[..], b"\""].concat());
+        }
+    }
+    let names = script::parse(data);
+    let inputs = names.iter().filter(|name| name.usage == Usage::Input);
+    let edits: Vec<_> = inputs
+        .map(|name| (name.span.clone(), "new name".into()))
+        .collect();
+    let rewritten = script::rewrite(data, &edits).expect("the name can be written");
+    assert_eq!(
+        rewritten.find_iter("\n").count(),
+        data.find_iter("\n").count()
+    );
+    let read_back = script::parse(&rewritten);
+    let renamed = read_back.iter().filter(|name| name.text == "new name");
+    assert!(renamed.count() >= edits.len());
+
+    let (pattern, path) = data.split_once_str("\n").unwrap_or((data, data));
+    script::matches(&pattern[..pattern.len().min(256)], path);
+}
+
+/// The bytes as a whole object of any kind, and as the directives of a COFF object.
+pub fn directives(data: &[u8]) {
+    object(data);
+    let mut coff = vec![0; 60];
+    coff[..4].copy_from_slice(b"\x64\x86\x01\0");
+    coff[20..28].copy_from_slice(b".drectve");
+    coff[36..40].copy_from_slice(&(data.len() as u32).to_le_bytes());
+    coff[40] = 60;
+    object(&[&coff, data].concat());
+}
+
+pub fn bitcode(data: &[u8]) {
+    match FileKind::of(data) {
+        FileKind::Bitcode => object(data),
+        _ => object(&[b"BC\xc0\xde", data].concat()),
+    }
+}
+
+/// Every patch lies inside the object, which here does not start its source.
+fn object(data: &[u8]) {
+    FileKind::of(data);
+    let source = Source::bytes([b"pad", data, b"ding"].concat());
+    let range = 3..3 + data.len() as u64;
+    let requests = super::requests(&source, range.clone());
+    super::defined_functions(&source, range.clone(), |name| assert!(!name.is_empty()));
+    let words = requests.directives.split(|byte| b" :\"".contains(byte));
+    let names = words.filter(|word| word.ends_with(b".lib")).take(2);
+    for old in names.chain(requests.type_server.as_ref().map(|path| &path[..])) {
+        for patch in super::rename_request(&source, range.clone(), old, b"a b").unwrap_or_default()
+        {
+            assert!(range.start <= patch.offset);
+            assert!(patch.offset + patch.bytes.len() as u64 <= range.end);
+        }
+    }
+}
+
+/// Renaming changes the names of the members that could be read, and nothing else about them.
+pub fn thin(data: &[u8]) {
+    let bytes = [
+        b"!<thin>\n",
+        data.strip_prefix(b"!<thin>\n").unwrap_or(data),
+    ]
+    .concat();
+    let names = |bytes: &[u8]| -> Vec<BString> {
+        let members = library::members(&Source::bytes(bytes.to_vec()));
+        members.into_iter().map(|member| member.name).collect()
+    };
+    let moved = |name: &[u8]| BString::from([b"../moved/", name].concat());
+    assert!(library::rename_thin(&bytes, |_| None).is_ok_and(|same| same == bytes));
+    if let Ok(renamed) = library::rename_thin(&bytes, |name| Some(moved(name))) {
+        let expected: Vec<_> = names(&bytes).iter().map(|name| moved(name)).collect();
+        assert!(names(&renamed).starts_with(&expected));
+    }
+}
+
+pub fn library(data: &[u8]) {
+    let source = Source::bytes(data.to_vec());
+    for member in library::members(&source) {
+        assert!(source.read(member.data.clone()).is_ok());
+        super::requests(&source, member.data);
+    }
+}
+
+/// A shared library or any other output of a link.
+pub fn output(data: &[u8]) {
+    let source = Source::bytes(data.to_vec());
+    super::dynamic(&source);
+    let parts = source.fingerprint().expect("bytes in memory can be read");
+    assert!(!parts.is_empty());
+}
+
+pub fn def(data: &[u8]) {
+    def::output_name(data);
+    def::stub(data);
+}
+
+pub fn overlay(data: &[u8]) {
+    if let Ok(overlay) = Overlay::parse(data, b"/overlay", b"/cwd") {
+        for path in data.split(|byte| b" \"'".contains(byte)).take(64) {
+            overlay.resolve(path);
+        }
+    }
+}
