@@ -16,6 +16,8 @@ mod overlay;
 mod requests;
 pub mod script;
 mod source;
+#[cfg(test)]
+mod tests;
 mod thin;
 
 #[cfg_attr(unix, path = "unix.rs")]

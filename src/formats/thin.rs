@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bstr::{BString, ByteSlice};
 
 use super::fields::big;
@@ -20,16 +20,16 @@ pub fn rename_thin(
     let mut walk = Entries::new(&source, true);
     let entries: Vec<Entry> = walk.by_ref().collect();
 
-    let (mut table, mut places, mut changed) = (Vec::new(), HashMap::new(), false);
+    let (mut table, mut places) = (Vec::new(), HashMap::new());
+    let (mut changed, mut unwritable) = (false, None);
     for entry in &entries {
         if let Role::Member { name, .. } = &entry.role
             && !places.contains_key(name)
         {
             let new = new_name(name).unwrap_or_else(|| name.clone());
-            ensure!(
-                new.len() + 2 <= LONGEST_NAME && new.find_byteset(b"\n\0").is_none(),
-                "a thin archive cannot hold the path {new:?}"
-            );
+            if new.len() + 2 > LONGEST_NAME || new.find_byteset(b"\n\0").is_some() {
+                unwritable = Some(new.clone());
+            }
             changed |= new != *name;
             places.insert(name, table.len());
             table.extend([&new[..], b"/\n"].concat());
@@ -37,6 +37,9 @@ pub fn rename_thin(
     }
     if !changed {
         return Ok(bytes.to_vec());
+    }
+    if let Some(path) = unwritable {
+        bail!("a thin archive cannot hold the path {path:?}");
     }
     table.resize(table.len().next_multiple_of(2), b'\n');
 

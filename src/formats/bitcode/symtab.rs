@@ -21,7 +21,7 @@ const HEADER_SIZE: u64 = 76;
 
 const SYMBOL_SIZE: usize = 24;
 const UNDEFINED: u64 = 1 << 3;
-const EXECUTABLE: u64 = 1 << 12;
+const EXECUTABLE: u64 = 1 << 13;
 
 pub struct Symtab<'a> {
     window: &'a Window<'a>,

@@ -36,6 +36,17 @@ pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_.$/\\~=+[]*?-!^:".contains(&byte)
 }
 
+/// A comma between two of a word's bytes is a part of it, as it is of a file's name to GNU ld and
+/// gold. lld takes no comma in a list of files at all.
+fn word_size(text: &[u8]) -> usize {
+    let goes_on = |at: &usize| match &text[*at..] {
+        [b',', b'/', b'*', ..] => false,
+        [b',', next, ..] => *at > 0 && is_word_byte(*next),
+        rest => is_word_byte(rest[0]),
+    };
+    (0..text.len()).take_while(goes_on).count()
+}
+
 /// Whether `text` is one token without quotes.
 pub fn is_word(text: &[u8]) -> bool {
     !text.is_empty() && !text.starts_with(b"/*") && text.iter().copied().all(is_word_byte)
@@ -67,13 +78,7 @@ impl<'a> Iterator for Lexer<'a> {
                 [b'#', ..] => (rest.find_byte(b'\n')?, false),
                 [b' ' | b'\t'..=b'\r', ..] => (1, false),
                 [b'"', string @ ..] => (string.find_byte(b'"')? + 2, true),
-                _ => (
-                    rest.iter()
-                        .take_while(|byte| is_word_byte(**byte))
-                        .count()
-                        .max(1),
-                    true,
-                ),
+                _ => (word_size(rest).max(1), true),
             };
             self.at = start + size;
             if is_token {

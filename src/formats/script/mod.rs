@@ -5,6 +5,7 @@ mod lexer;
 mod mri;
 mod parser;
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
@@ -38,11 +39,20 @@ pub enum Usage {
 pub fn rewrite(text: &[u8], edits: &[(Range<usize>, BString)]) -> Option<Vec<u8>> {
     let mut edits: Vec<_> = edits.iter().collect();
     edits.sort_by_key(|(span, _)| span.start);
+    let mri = parse_mri(text).into_iter();
+    let mri: HashMap<_, _> = mri.map(|name| (name.span, name.usage)).collect();
     let (mut out, mut done) = (Vec::with_capacity(text.len()), 0);
     for (span, new) in edits {
         let old = text.get(span.clone())?;
+        let quotes = quotes(old, new, text.get(span.end), mri.get(span));
         out.extend(text.get(done..span.start)?);
-        out.extend(spell(old, new)?);
+        if quotes != Quotes::Safe && lexer::is_word(new) {
+            out.extend(new.iter());
+        } else if quotes != Quotes::Wrong && new.find_byteset(b"\"\n\0").is_none() {
+            out.extend([b"\"", &new[..], b"\""].concat());
+        } else {
+            return None;
+        }
         out.extend(old.iter().filter(|byte| **byte == b'\n'));
         done = span.end;
     }
@@ -50,15 +60,29 @@ pub fn rewrite(text: &[u8], edits: &[(Range<usize>, BString)]) -> Option<Vec<u8>
     Some(out)
 }
 
-fn spell(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
-    // In quotes, `-lx` is a file to GNU ld and a glob is plain text to lld.
-    let is_glob = |name: &[u8]| name.find_byteset(b"*?[").is_some();
-    let stays_bare = !old.starts_with(b"\"")
-        && (is_glob(old) && is_glob(new) || old.starts_with(b"-l") && new.starts_with(b"-l"));
-    if stays_bare && lexer::is_word(new) {
-        return Some(new.to_vec());
+/// What quotes around a new name would do.
+#[derive(PartialEq)]
+enum Quotes {
+    Safe,
+    /// Change the meaning for some linkers or some files.
+    Doubtful,
+    Wrong,
+}
+
+/// `next` is the byte after the old name, and `in_mri` its usage if this may be an MRI script.
+fn quotes(old: &[u8], new: &[u8], next: Option<&u8>, in_mri: Option<&Usage>) -> Quotes {
+    let both = |test: fn(&[u8]) -> bool| test(old) && test(new);
+    if old.starts_with(b"\"") {
+        Quotes::Safe
+    // In quotes, `-lx` is a file to GNU ld, a glob is plain text to lld, and MRI's syntax has none.
+    } else if both(|name| name.starts_with(b"-l") || name.find_byteset(b"*?").is_some())
+        || in_mri.is_some_and(|usage| *usage != Usage::Include)
+    {
+        Quotes::Wrong
+    // GNU ld takes a comma after a bare name for a part of it, and a replay must fail as it did.
+    } else if both(|name| name.contains(&b'[')) || in_mri.is_some() || next == Some(&b',') {
+        Quotes::Doubtful
+    } else {
+        Quotes::Safe
     }
-    let loses_meaning = stays_bare && (new.starts_with(b"-l") || new.find_byteset(b"*?").is_some());
-    let writable = !loses_meaning && new.find_byteset(b"\"\n\0").is_none();
-    writable.then(|| [b"\"", new, b"\""].concat())
 }

@@ -26,15 +26,13 @@ pub fn parse_mri(text: &[u8]) -> Vec<Name> {
     names
 }
 
-/// The words of a line that starts at `offset`, up to a comment.
+/// The words of a line that starts at `offset`, up to a comment or a quote, which is an error.
 fn words(line: &[u8], offset: usize) -> impl Iterator<Item = Token<'_>> {
     let mut at = 0;
     std::iter::from_fn(move || {
-        // The last three are a UTF-8 mark, which GNU ld skips with a warning.
-        let start = at + line[at..].find_not_byteset(b" \t\r\n,\xef\xbb\xbf")?;
+        let start = at + line[at..].find_not_byteset(b" \t\r\n,")?;
         let size = match &line[start..] {
-            [b'*' | b';', ..] => return None,
-            [b'"', string @ ..] => string.find_byte(b'"')? + 2,
+            [b'*' | b';' | b'"', ..] => return None,
             rest => rest.find_byteset(b" \t\r\n,*;").unwrap_or(rest.len()),
         };
         at = start + size;

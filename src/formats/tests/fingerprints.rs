@@ -1,0 +1,191 @@
+use bstr::ByteSlice;
+
+use super::Folder;
+use crate::formats::fingerprint;
+
+const CODE: &str =
+    "code='int data = 1; int other(void) { return 2; } int _start(void) { return data; }'";
+
+/// The parts that differ between two files, whose bytes must.
+#[track_caller]
+fn differences(folder: &Folder, a: &str, b: &str) -> Vec<String> {
+    assert_ne!(
+        folder.read(a),
+        folder.read(b),
+        "{a} and {b} are the same file"
+    );
+    let [a, b] = [a, b].map(|name| fingerprint(&folder.path(name)).unwrap());
+    let changed = a.iter().filter(|part| !b.contains(part));
+    let added = b.iter().filter(|part| a.iter().all(|old| old.0 != part.0));
+    changed
+        .chain(added)
+        .map(|part| part.0.to_string())
+        .collect()
+}
+
+#[track_caller]
+fn assert_same(folder: &Folder, a: &str, b: &str) {
+    assert_eq!(differences(folder, a, b), [""; 0], "{a} and {b}");
+}
+
+#[test]
+fn lld_versions_and_build_ids_are_no_difference() {
+    let Some(folder) = Folder::with(&["clang", "ld.lld", "ld.lld-19", "rustc"]) else {
+        return;
+    };
+    for target in ["x86_64", "i686", "powerpc", "aarch64_be"] {
+        folder.run(&format!(
+            r#"{CODE}; obj a.o "$code" -g --target={target}-linux; set -- a.o --build-id=uuid
+            ld.lld "$@" -o 22; ld.lld-19 "$@" -o 19; "$(rustc --print target-libdir)/../bin/rust-lld" -flavor gnu "$@" -o rust
+            put s.ld 'SECTIONS {{ .text : {{ *(.text) }} .notes : {{ *(.note.*) }} .comment 0 : {{ *(.comment) }} .data 0x100000 : {{ *(.data) }} }}'
+            long=$(printf %09000d 0)
+            for n in 1 2; do
+              ld.lld -r "$@" -o r$n; ld.lld -z nosectionheader "$@" -o bare$n; ld.lld -T s.ld "$@" -o script$n
+              export LLD_VERSION="Linker: $long"
+            done"#
+        ));
+        for (a, b) in [
+            ("22", "19"),
+            ("22", "rust"),
+            ("r1", "r2"),
+            ("bare1", "bare2"),
+            ("script1", "script2"),
+        ] {
+            assert_same(&folder, a, b);
+        }
+    }
+}
+
+#[test]
+fn the_stamps_of_gold_and_mold_are_no_difference() {
+    let Some(folder) = Folder::with(&["clang", "ld.gold", "mold"]) else {
+        return;
+    };
+    folder.run(&format!(
+        r#"{CODE}; obj a.o "$code" -g; ld.gold a.o -o gold; sed 's/gold 1\../gold 9.9/' gold >gold2
+        mold a.o --build-id -o mold; MOLD_DEBUG=1 mold a.o --build-id -o mold2"#
+    ));
+    assert_same(&folder, "gold", "gold2");
+    assert_same(&folder, "mold", "mold2");
+}
+
+#[test]
+fn a_real_difference_in_elf_is_named() {
+    let Some(folder) = Folder::with(&["clang", "ld.lld"]) else {
+        return;
+    };
+    folder.run(&format!(
+        r#"{CODE}; obj a.o "$code"; ld.lld a.o -o base; ld.lld a.o -e other -o entry; ld.lld a.o -z execstack -o stack
+        ld.lld a.o -z nosectionheader -o bare; ld.lld a.o --oformat binary -o raw
+        obj a.o "$code" -fno-ident; ld.lld a.o -o ident
+        obj a.o "${{code/= 1/= 7}}"; ld.lld a.o -o data
+        ld.lld a.o -z nosectionheader -o bare2; ld.lld a.o --oformat binary -o raw2"#
+    ));
+    for (a, b, part) in [
+        ("base", "data", ".data"),
+        ("base", "ident", ".comment"),
+        ("base", "entry", "[entry point]"),
+        ("base", "stack", "[program headers]"),
+        ("bare", "bare2", "[contents]"),
+        ("raw", "raw2", "[file]"),
+    ] {
+        assert_eq!(differences(&folder, a, b), [part]);
+    }
+}
+
+#[test]
+fn times_and_ids_in_pe_are_no_difference() {
+    let Some(folder) = Folder::with(&["clang", "lld-link", "lld-link-19", "x86_64-w64-mingw32-ld"])
+    else {
+        return;
+    };
+    for target in ["x86_64", "i686"] {
+        for options in [
+            "",
+            "/debug /pdbaltpath:a.pdb",
+            "/Brepro /debug /pdbaltpath:a.pdb",
+            "/lldmingw /build-id /debug:dwarf",
+        ] {
+            folder.run(&format!(
+                r#"{CODE}; obj a.obj "$code" --target={target}-windows-msvc; put a.rc '1 RCDATA {{ "x" }}'; llvm-rc /no-preprocess a.rc
+                mkdir -p one second; set -- /dll /noentry /release /export:other ../a.obj ../a.res {options}
+                (cd one; SOURCE_DATE_EPOCH=5 lld-link "$@"); (cd second; lld-link-19 "$@")"#
+            ));
+            assert_same(&folder, "one/a.dll", "second/a.dll");
+        }
+    }
+    // GNU ld writes the time in the export and resource directories too.
+    folder.run(&format!(
+        r#"{CODE}; obj a.obj "$code" --target=x86_64-w64-mingw32; x86_64-w64-mingw32-windres a.res r.o
+        for f in one second; do
+          x86_64-w64-mingw32-ld -shared -e other --insert-timestamp --build-id=uuid --disable-auto-image-base a.obj r.o -o $f/a.dll
+          export SOURCE_DATE_EPOCH=5
+        done"#
+    ));
+    assert_same(&folder, "one/a.dll", "second/a.dll");
+}
+
+#[test]
+fn a_real_difference_in_pe_is_named() {
+    let Some(folder) = Folder::with(&["clang", "lld-link"]) else {
+        return;
+    };
+    folder.run(&format!(
+        r#"{CODE}; obj a.obj "$code"; set -- a.obj /entry:_start /subsystem:console /debug:symtab
+        lld-link "$@" /out:base; lld-link "$@" /entry:other /out:entry; lld-link "$@" /stack:4096 /out:stack
+        lld-link "$@" /largeaddressaware:no /highentropyva /out:flags
+        sed 's/DOS mode/DOS Mode/' base >stub; sed 's/other/Other/' base >symbols
+        obj a.obj "${{code/= 1/= 7}}"; lld-link "$@" /out:data"#
+    ));
+    for (other, part) in [
+        ("data", ".data"),
+        ("entry", "[entry point]"),
+        ("stack", "[optional header]"),
+        ("flags", "[COFF header]"),
+        ("stub", "[DOS stub]"),
+        ("symbols", "[symbol table]"),
+    ] {
+        assert_eq!(differences(&folder, "base", other), [part]);
+    }
+}
+
+#[test]
+fn a_hundred_thousand_sections_are_a_few_parts() {
+    let Some(folder) = Folder::with(&["clang", "ld.lld"]) else {
+        return;
+    };
+    folder.run(
+        r#"seq 100000 | sed 's/.*/.section .text.f&,"ax"; .ascii "<&>"/' >a.s
+        seq 1000 | sed 's/.*/.section s&,"a"; .ascii "[&]"/' >>a.s
+        clang --target=x86_64-linux -c a.s; ld.lld -r a.o -o base"#,
+    );
+    assert!(fingerprint(&folder.path("base")).unwrap().len() < 300);
+    folder.write(
+        "changed",
+        folder
+            .read("base")
+            .replace("<99999>", "<-9999>")
+            .replace("[999]", "[-99]"),
+    );
+    assert_eq!(
+        differences(&folder, "base", "changed"),
+        [".text.*", "[other sections]"]
+    );
+}
+
+#[test]
+fn every_piece_of_a_large_file_counts_in_its_place() {
+    let Some(folder) = Folder::with(&[]) else {
+        return;
+    };
+    let mut prints = Vec::new();
+    for at in [0, 0, 1 << 18, (1 << 18) - 1, 5 << 20] {
+        let mut bytes = vec![1; (5 << 20) + 1];
+        bytes[at] = 2;
+        folder.write("large", bytes);
+        prints.push(fingerprint(&folder.path("large")).unwrap());
+    }
+    prints.sort();
+    prints.dedup();
+    assert_eq!(prints.len(), 4);
+}
