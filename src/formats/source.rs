@@ -40,8 +40,9 @@ impl Source {
             Store::Bytes(bytes) => Ok(bytes[range.start as usize..range.end as usize].into()),
             Store::File(file, _) => {
                 let size = usize::try_from(range.end - range.start).map_err(io::Error::other)?;
-                let mut bytes = Vec::new();
-                bytes.try_reserve_exact(size)?;
+                // Zeroed memory is cheapest when asked for as such, but that call cannot fail.
+                let mut bytes = vec![0; size.min(64 << 20)];
+                bytes.try_reserve_exact(size - bytes.len())?;
                 bytes.resize(size, 0);
                 host::read_exact_at(file, &mut bytes, range.start)?;
                 Ok(bytes.into())

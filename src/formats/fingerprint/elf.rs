@@ -9,7 +9,8 @@ use bstr::ByteSlice;
 
 use super::{Layout, Part};
 use crate::formats::elf::{
-    Class, E_SHOFF, Elf, Field, SH_FLAGS, SH_NAME, SH_OFFSET, SH_SIZE, SH_TYPE, Section,
+    Class, E_SHOFF, Elf, Field, SH_FLAGS, SH_NAME, SH_OFFSET, SH_SIZE, SH_TYPE, SHT_SYMTAB,
+    ST_SHNDX, Section,
 };
 use crate::formats::fields::name_at;
 use crate::formats::source::Window;
@@ -21,6 +22,7 @@ const P_TYPE: Field = [(0, 4), (0, 4)];
 const P_OFFSET: Field = [(4, 4), (8, 8)];
 const P_FILESZ: Field = [(16, 4), (32, 8)];
 const P_ALIGN: Field = [(28, 4), (48, 8)];
+const ST_VALUE: Field = [(4, 4), (8, 8)];
 const SH_ADDRALIGN: Field = [(32, 4), (48, 8)];
 
 const PT_NOTE: u64 = 4;
@@ -43,10 +45,10 @@ pub fn layout(window: &Window) -> Option<Layout> {
     let segments = segments.chunks_exact(segment_size);
     let extent = |offset: u64, size: u64| offset..offset.saturating_add(size);
 
-    let (mut sections, mut notes) = (Vec::new(), Vec::new());
+    let (mut sections, mut notes, mut stamped) = (Vec::new(), Vec::new(), Vec::new());
     let (mut first_stamp, mut room) = (u64::MAX, MOST_SEARCHED.min(window.size));
     let names = elf.names();
-    for section in elf.sections().skip(1) {
+    for (index, section) in (0..).zip(elf.sections()).skip(1) {
         let (offset, size) = (section.get(SH_OFFSET), section.get(SH_SIZE));
         let mut part = Part {
             name: name_at(&names, section.get(SH_NAME))
@@ -60,6 +62,7 @@ pub fn layout(window: &Window) -> Option<Layout> {
             part.bytes = 0..0;
         } else if let Some(rest) = unstamped(&elf, section, &part.name, &mut room) {
             first_stamp = first_stamp.min(offset);
+            stamped.push(index);
             (part.size, part.bytes) = (rest.len() as u64, 0..0);
             part.summary.extend(rest);
         } else if section.get(SH_TYPE) == SHT_NOTE {
@@ -102,7 +105,8 @@ pub fn layout(window: &Window) -> Option<Layout> {
     parts.extend((!table.is_empty()).then(|| Part::of_summary("[program headers]", table)));
     parts.extend(sections);
 
-    let (mut masks, mut room) = (Vec::new(), MOST_SEARCHED.min(window.size));
+    let mut masks = symbol_values(&elf, window, &stamped).unwrap_or_default();
+    let mut room = MOST_SEARCHED.min(window.size);
     for (bytes, alignment) in notes {
         let size = bytes.end - bytes.start;
         if let Some(left) = room.checked_sub(size) {
@@ -142,6 +146,31 @@ fn unstamped(elf: &Elf, section: Section, name: &[u8], room: &mut u64) -> Option
     let mut lines: Vec<&[u8]> = data.split_str("\0").filter(is_kept).collect();
     lines.sort_unstable();
     Some(bstr::join("\0", lines))
+}
+
+/// Where the values are of the symbols in some sections, given in order. On AArch64 each object
+/// has a `$d` in its comment, which the stamp moves.
+fn symbol_values(elf: &Elf, window: &Window, sections: &[u64]) -> Option<Vec<Range<u64>>> {
+    let table = elf
+        .first_of_type(SHT_SYMTAB)
+        .filter(|_| !sections.is_empty())?;
+    let (size, (at, width)) = (elf.class.symbol_size(), elf.class.pick(ST_VALUE));
+    let start = table.get(SH_OFFSET);
+    let end = start.checked_add(table.get(SH_SIZE))?;
+    let (mut values, step) = (Vec::new(), 8192 * size);
+    for offset in (start..end).step_by(step) {
+        let symbols = window.read(offset, (end - offset).min(step as u64))?;
+        for (nth, symbol) in symbols.chunks_exact(size).enumerate() {
+            if sections
+                .binary_search(&elf.class.get(symbol, ST_SHNDX))
+                .is_ok()
+            {
+                let value = offset + (nth * size + at) as u64;
+                values.push(value..value + width as u64);
+            }
+        }
+    }
+    Some(values)
 }
 
 /// Where the ids are among notes that start at `offset`. A script may put them in any section.
