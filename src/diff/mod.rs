@@ -183,10 +183,10 @@ fn look_into(
             changed.members = Some(members);
         }
         [FileKind::Archive, FileKind::Archive] => changed.members = Some(members::compare(&a, &b)?),
-        [FileKind::Other, FileKind::Other] if small => {
-            if moves.explain(&fs::read(a)?, &fs::read(b)?) {
-                return Ok(None);
-            }
+        [FileKind::Other, FileKind::Other]
+            if small && moves.explain(&fs::read(&a)?, &fs::read(&b)?) =>
+        {
+            return Ok(None);
         }
         _ => {}
     }
