@@ -98,6 +98,22 @@ fn a_full_or_read_only_disk_changes_nothing() {
 }
 
 #[test]
+fn the_link_gets_the_disk_before_the_archive() {
+    let Some(s) = project(&["unshare"]) else {
+        return;
+    };
+    // There is room for the output or for the archive, and the linker is slow to ask.
+    s.ok(&format!(
+        "{FAKE} head -c 3000000 /dev/urandom >blob && ld.lld main.o -b binary blob -o bare
+        fake 'sleep 1; exec ld.lld \"$@\"'
+        unshare -rm sh -ec 'mount -t tmpfs -o size=5m none out
+            linkrepro capture -o out/r.tar -- ./ld.lld main.o -b binary blob -o out/app
+            cmp out/app bare'"
+    ))
+    .says("No space");
+}
+
+#[test]
 fn an_input_that_changes_or_shrinks_is_reported() {
     let Some(s) = project(&[]) else { return };
     for when in ["always", "failure"] {

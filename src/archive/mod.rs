@@ -18,4 +18,4 @@ pub use manifest::Manifest;
 #[cfg(fuzzing)]
 pub use read::fuzz;
 pub use read::{Listing, Refused, Unpacked, list, unpack, verify};
-pub use write::{Packed, Writer, check_name};
+pub use write::{Packed, Writer};

@@ -8,6 +8,7 @@ mod scripts;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
@@ -135,11 +136,14 @@ fn run_and_pack(
         Before::take(link)
     };
     let start = SystemTime::now();
-    let begin = move || Packing::begin(invocation, link, before, destination);
+    let running = Mutex::new(());
+    let await_link = || drop(running.lock());
+    let begin = move || Packing::begin(invocation, link, before, destination, await_link);
     thread::scope(|scope| {
         let (packing, finished): (_, Option<Finished>) = if options.no_run {
             (spawn(scope, begin), None)
         } else if options.when == When::Always {
+            let _running = running.lock();
             (spawn(scope, begin), Some(job.run()?))
         } else {
             let finished = job.run()?;

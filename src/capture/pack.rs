@@ -36,6 +36,7 @@ impl<'a> Packing<'a> {
         link: &'a Link,
         before: Before,
         destination: &Destination,
+        await_link: impl FnOnce(),
     ) -> Result<Self> {
         thread::scope(|scope| {
             let ask_version = || linker::version(link, &invocation.env).unwrap_or_default();
@@ -52,6 +53,9 @@ impl<'a> Packing<'a> {
 
             let mut inputs = discover::discover(&link, &invocation.env, &before);
             drop(before);
+            if !has_room_for_both(destination, &link, &inputs) {
+                await_link();
+            }
             let mut writer = create(destination, &link, &inputs)?;
             let plan = layout::plan(&link, &mut inputs);
             let response = command::write_response(link.kind, &plan.args);
@@ -149,6 +153,16 @@ fn create(destination: &Destination, link: &Link, inputs: &Inputs) -> Result<Wri
     };
     writer.stop_when(|| linker::interrupted().is_some());
     Ok(writer)
+}
+
+/// Whether the archive can grow beside the link without taking the disk from it.
+fn has_room_for_both(destination: &Destination, link: &Link, inputs: &Inputs) -> bool {
+    let (Destination::File(path) | Destination::Folder(path)) = destination else {
+        return true;
+    };
+    let size: u64 = inputs.files.iter().map(|file| file.size).sum();
+    // What a link writes, with its maps and debug information, is seldom thrice its inputs.
+    discover::has_room(&link.cwd.join(path), size.saturating_mul(5))
 }
 
 /// An archive written over one of the link's own files would change the build.

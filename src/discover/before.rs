@@ -33,6 +33,30 @@ enum Contents {
     Lost,
 }
 
+impl Contents {
+    /// Either way costs disk that the link may need, which then comes first.
+    fn keep(link: &Link, cwd: &Path, real: &Path, metadata: &Metadata) -> Self {
+        let fits = |path: &Path| has_room(path, metadata.len().saturating_mul(3));
+        if is_named_input(link, cwd, real, metadata) && fits(&std::env::temp_dir()) {
+            let copied = File::open(real).and_then(|file| copy(&file));
+            if let Ok(copied) = copied {
+                return Self::Copied(copied);
+            }
+        }
+        let held = fits(real).then(|| disk::hold(real));
+        held.flatten().map_or(Self::Lost, Self::Held)
+    }
+}
+
+/// Whether the disk that holds a path, or will, has so many bytes free and some to spare.
+pub fn has_room(path: &Path, bytes: u64) -> bool {
+    const SPARE: u64 = 16 << 20;
+    let free = path
+        .ancestors()
+        .find_map(|path| fs4::available_space(path).ok());
+    free.is_none_or(|free| free.saturating_sub(SPARE) > bytes)
+}
+
 /// Whether the link writes a file to its standard output, which we must then leave alone.
 pub fn outputs_are_streams(link: &Link) -> bool {
     let is_stdout = |name: &[u8]| disk::is_stream(name) && !name.ends_with(b"null");
@@ -81,12 +105,7 @@ impl Before {
             let contents = match &metadata {
                 None => Contents::Lost,
                 Some(metadata) if !metadata.is_file() || disk::is_stream(&name) => continue,
-                Some(metadata) => match is_named_input(link, &cwd, &real, metadata) {
-                    true => File::open(&real)
-                        .and_then(|file| copy(&file))
-                        .map_or(Contents::Lost, Contents::Copied),
-                    false => disk::hold(&real).map_or(Contents::Lost, Contents::Held),
-                },
+                Some(metadata) => Contents::keep(link, &cwd, &real, metadata),
             };
             outputs.push(Output {
                 real,

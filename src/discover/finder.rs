@@ -92,6 +92,7 @@ pub struct Finder<'a> {
     by_path: HashMap<BString, usize>,
     missing: Vec<BString>,
     warnings: Vec<Warning>,
+    endless: Option<String>,
     budget: u64,
     /// The scripts and thin archives that are being read, outermost first.
     nest: Vec<usize>,
@@ -128,6 +129,7 @@ impl<'a> Finder<'a> {
             by_path: HashMap::default(),
             missing: Vec::new(),
             warnings: Vec::new(),
+            endless: None,
             budget: SMALL_FILE_BUDGET,
             nest: Vec::new(),
         }
@@ -257,26 +259,23 @@ impl<'a> Finder<'a> {
     /// Whether a script or thin archive may be read now. If so, `leave` must follow.
     pub fn enter(&mut self, index: usize) -> bool {
         let name = bytes(&self.files[index].real);
-        let message = if self.nest.contains(&index) {
-            format!(
-                "{} names itself, directly or through others: break the loop",
-                printable(name)
-            )
+        let warning = if self.nest.contains(&index) {
+            let name = printable(name);
+            Warning {
+                effect: Effect::None,
+                message: format!("{name} names itself, directly or through others: break the loop"),
+            }
         } else if self.nest.len() >= DEEPEST_NESTING {
-            let name = name.to_owned();
-            self.differs(
-                &name,
+            Warning::differs(
+                name,
                 format_args!("is nested more than {DEEPEST_NESTING} deep"),
-            );
-            return false;
+            )
         } else {
             self.nest.push(index);
             return true;
         };
-        self.warnings.push(Warning {
-            effect: Effect::None,
-            message,
-        });
+        self.endless.get_or_insert_with(|| warning.message.clone());
+        self.warnings.push(warning);
         false
     }
 
@@ -302,6 +301,7 @@ impl<'a> Finder<'a> {
             trail: self.walker.trail,
             output,
             warnings: self.warnings,
+            endless: self.endless,
             names,
         }
     }

@@ -14,7 +14,7 @@ use bstr::BString;
 use crate::archive::manifest::Warning;
 use crate::command::Link;
 
-pub use before::{Before, outputs_are_streams};
+pub use before::{Before, has_room, outputs_are_streams};
 pub use disk::{Route, Trail};
 pub use finder::File;
 
@@ -33,6 +33,8 @@ pub struct Inputs {
     /// The main output, as the linker spells it.
     pub output: BString,
     pub warnings: Vec<Warning>,
+    /// Says which scripts or thin archives loop or nest too deep, on which linkers crash or hang.
+    pub endless: Option<String>,
     pub names: Names,
 }
 

@@ -10,9 +10,6 @@ use crate::discover::{self, Before};
 use crate::linker::Job;
 use crate::text::{self, Text};
 
-/// From discovery's warnings about scripts and thin archives.
-const ENDLESS: &[&str] = &["names itself", "is nested more than"];
-
 pub struct Reads {
     pub outside: Vec<Text>,
     pub missing: Vec<BString>,
@@ -55,7 +52,6 @@ impl Reads {
             &Before::default(),
         );
         let files = inputs.files.iter().map(|file| &file.real);
-        let mut warnings = inputs.warnings.into_iter().map(|warning| warning.message);
         Self {
             outside: files
                 .filter(|real| !is_below(root, real))
@@ -63,7 +59,7 @@ impl Reads {
                 .collect(),
             missing: inputs.missing,
             output: job.cwd.join(text::path(&inputs.output)),
-            endless: warnings.find(|message| ENDLESS.iter().any(|mark| message.contains(mark))),
+            endless: inputs.endless,
         }
     }
 }

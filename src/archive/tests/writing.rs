@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use super::*;
-use crate::archive::{check_name, unpack, verify};
+use crate::archive::{unpack, verify};
 use crate::formats::Patch;
 use crate::tools;
 
@@ -103,7 +103,7 @@ fn archives_in_one_folder_get_names_of_their_own() {
     let names = names_in(&new);
     assert_eq!(names.len(), 2);
     assert!(names[0].starts_with("éé") && names[0].ends_with(".tar.gz"));
-    assert!(check_name(&new).is_err() && check_name(&new.join("absent/")).is_err());
+    assert!(Writer::create(&new).is_err() && Writer::create(&new.join("absent/")).is_err());
 }
 
 #[test]

@@ -46,12 +46,6 @@ pub struct Writer {
     pub(super) cores: usize,
 }
 
-/// Fails if `path` is a folder, a device or anything else that an archive must not replace.
-pub fn check_name(path: &Path) -> Result<()> {
-    let checked = destination::replaceable(path);
-    checked.map(drop).with_context(|| cannot_write(path))
-}
-
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", Text::of(path))
 }
