@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use super::expand::Expander;
 use super::quoting::{Lexer, Quoting, split};
@@ -93,6 +93,8 @@ fn read(mut kind: Kind, invocation: &Invocation, confined: bool) -> Link {
     if !confined && args.iter().any(|arg| arg.role == Role::LlvmOptionFile) {
         args = with_llvm_options(args, &mut files);
     }
+
+    keep_generated_profile_name(&mut args);
 
     let set = |&name: &&str| Some((name.into(), text::bytes(invocation.variable(name)?).into()));
     Link {
@@ -185,4 +187,20 @@ fn with_llvm_options(typed: Vec<Arg>, files: &mut Expander) -> Vec<Arg> {
         }
     }
     args
+}
+
+/// With `cs-profile-generate`, the profile's name is only text for the program to write to.
+fn keep_generated_profile_name(args: &mut [Arg]) {
+    let generates = |arg: &Arg| {
+        [&arg.before, &arg.value]
+            .iter()
+            .any(|part| part.ends_with(b"cs-profile-generate"))
+    };
+    if args.iter().any(generates) {
+        let names_it =
+            |arg: &&mut Arg| arg.role == Role::File && arg.option().contains_str("cs-profile-");
+        args.iter_mut()
+            .filter(names_it)
+            .for_each(|arg| arg.role = Role::Other);
+    }
 }

@@ -26,7 +26,6 @@ static LLVM: Table = Table::new(&[
 #[rustfmt::skip]
 static PLUGIN: Table = Table::new(&[
     row("sample-profile", Joined, Role::SampleProfile),
-    // With `cs-profile-generate`, this is only a name that the program will write to.
     row("cs-profile-path", Joined, Role::File),
     row("obj-path stats-file opt-remarks-filename thinlto-index-only time-trace -fresolution",
         Joined, Role::SideOutput),
