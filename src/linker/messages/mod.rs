@@ -36,20 +36,11 @@ const MARKS: &[&str] = &[
     "LLVM ERROR: ",
     ": Assertion `",
 ];
-/// Parts of the names of linkers that label each error as one. GNU ld does not.
-const LABELLING: &[&str] = &["lld", "gold", "mold", "wild", "eld", "link"];
+/// Parts of the names of linkers.
+const LINKERS: &[&str] = &["ld", "lld", "gold", "mold", "wild", "eld", "link"];
 
-/// The errors of any linker, in order, without the program's name.
-pub fn errors(log: &[u8]) -> Vec<Message> {
-    read(log, None)
-}
-
-/// As [`errors`], where the linker is known, so that its name does not matter.
+/// A linker's errors, in order, without the program's name.
 pub fn errors_of(kind: Kind, log: &[u8]) -> Vec<Message> {
-    read(log, Some(kind))
-}
-
-fn read(log: &[u8], kind: Option<Kind>) -> Vec<Message> {
     let mut messages: Vec<Message> = Vec::new();
     // Whether further lines belong to the last error.
     let mut open = false;
@@ -73,10 +64,7 @@ fn read(log: &[u8], kind: Option<Kind>) -> Vec<Message> {
             place = Some(text);
             continue;
         }
-        let by_gnu_ld = program.is_some_and(|program| match kind {
-            Some(kind) => kind == Kind::Bfd,
-            None => !name_parts(program).any(is_labelling),
-        });
+        let by_gnu_ld = program.is_some() && kind == Kind::Bfd;
         let marked = MARKS.iter().any(|mark| text.contains_str(mark));
         open = labelled.is_some() || !is_aside(text) && (by_gnu_ld || marked || place.is_some());
         let details = place.take().map(BString::from).into_iter().collect();
@@ -91,7 +79,7 @@ fn read(log: &[u8], kind: Option<Kind>) -> Vec<Message> {
 }
 
 /// The lines that are no warning or note, without the program's name: all that there is to go by
-/// when a link fails and [`errors`] finds none.
+/// when a link fails and [`errors_of`] finds none.
 pub fn plain_lines(log: &[u8]) -> Vec<Message> {
     let lines = log.lines().map(|line| split_program(line.trim_ascii()).1);
     let lines =
@@ -143,7 +131,7 @@ fn split_program(line: &[u8]) -> (Option<&[u8]>, &[u8]) {
     let is_source = is_source
         .iter()
         .any(|extension| name.ends_with_str(extension));
-    let is_linker = name_parts(name).any(|part| part == b"ld" || is_labelling(part));
+    let is_linker = name_parts(name).any(|part| LINKERS.iter().any(|name| name.as_bytes() == part));
     let is_place = is_source || name.find_byteset("( ").is_some();
     if !is_place
         && (is_linker || labelled)
@@ -160,10 +148,6 @@ fn split_program(line: &[u8]) -> (Option<&[u8]>, &[u8]) {
 
 fn name_parts(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     name.split(|byte| !byte.is_ascii_alphabetic())
-}
-
-fn is_labelling(part: &[u8]) -> bool {
-    LABELLING.iter().any(|name| name.as_bytes() == part)
 }
 
 /// The top frames of LLVM's stack dump, below those of the crash handler and without addresses.

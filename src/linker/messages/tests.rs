@@ -4,9 +4,9 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 
 /// Each error as `headline|detail|detail`.
-fn read(log: &str) -> Vec<String> {
+fn read(kind: Kind, log: &str) -> Vec<String> {
     let joined = |error: Message| bstr::join("|", [error.headline].iter().chain(&error.details));
-    errors(log.as_bytes())
+    errors_of(kind, log.as_bytes())
         .into_iter()
         .map(|error| joined(error).as_bstr().to_string())
         .collect()
@@ -18,7 +18,7 @@ fn lld_and_mold() {
         C:\\My LLVM\\lld-link.exe: error: undefined symbol: f\r\n>>> referenced by a.obj\r\n\r\n\
         mold: fatal: library not found: x\nerror: bare\nLLVM ERROR: out of memory\n";
     assert_eq!(
-        read(log),
+        read(Kind::Lld, log),
         [
             "undefined symbol: f|>>> referenced by a.obj",
             "library not found: x",
@@ -37,7 +37,7 @@ fn gnu_ld() {
         LOAD a.o\n";
     let undefined = "a.c:(.text+0x5): undefined reference to `f'|a.o: in function `main':";
     assert_eq!(
-        read(log),
+        read(Kind::Bfd, log),
         [
             undefined,
             "link.ld:3: syntax error",
@@ -52,7 +52,7 @@ fn gold() {
         a.o:a.c:function main: error: undefined reference to 'g'\n";
     let twice = "b.o: multiple definition of 'f'|a.o: previous definition here";
     assert_eq!(
-        read(log),
+        read(Kind::Gold, log),
         [
             twice,
             "a.o:a.c:function main: error: undefined reference to 'g'"
@@ -84,7 +84,7 @@ proptest! {
         ]), 0..30),
     ) {
         let log = noise.concat() + "\nld.lld: error: last";
-        prop_assert_eq!(errors(log.as_bytes()).pop().unwrap().headline, "last");
+        prop_assert_eq!(errors_of(Kind::Lld, log.as_bytes()).pop().unwrap().headline, "last");
         prop_assert!(crash_frames(log.as_bytes()).iter().all(|frame| log.as_bytes().contains_str(frame)));
     }
 }
