@@ -14,7 +14,8 @@ jobs:
       options: --privileged
     steps:
       - uses: actions/checkout@v5
-      - run: .ci/run
+      - uses: mamba-org/setup-micromamba@v2
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" && .ci/run
 
   action:
     runs-on: ubuntu-latest
