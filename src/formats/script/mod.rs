@@ -40,7 +40,11 @@ pub fn rewrite(text: &[u8], edits: &[(Range<usize>, BString)]) -> Option<Vec<u8>
     let mut edits: Vec<_> = edits.iter().collect();
     edits.sort_by_key(|(span, _)| span.start);
     let mri = parse_mri(text).into_iter();
-    let mri: HashMap<_, _> = mri.map(|name| (name.span, name.usage)).collect();
+    let mut mri: HashMap<_, _> = mri.map(|name| (name.span, name.usage)).collect();
+    // A line of an `INPUT` list may look like an MRI command.
+    for name in parse(text).iter().filter(|name| name.usage == Usage::Input) {
+        mri.remove(&name.span);
+    }
     let (mut out, mut done) = (Vec::with_capacity(text.len()), 0);
     for (span, new) in edits {
         let old = text.get(span.clone())?;

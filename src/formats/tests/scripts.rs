@@ -115,6 +115,11 @@ fn rewriting_keeps_the_meaning_or_refuses() {
         ("INPUT(a.o, b.o)", "x/", Some("INPUT(x/a.o, \"x/b.o\")")),
         ("d/*.o(.t) e.o(.t)", "x/", Some("x/d/*.o(.t) \"x/e.o\"(.t)")),
         ("d/*.o(.t)", "x y/", None),
+        (
+            "INPUT(\nload a\n)",
+            " ",
+            Some("INPUT(\n\" load\" \" a\"\n)"),
+        ),
         ("INPUT(a.o)", "x\"/", None),
         ("INPUT(a.o)", "x\n/", None),
     ] {
