@@ -26,6 +26,13 @@ pub fn print(validation: Option<&Validation>) {
             count(overview.functions, "function"),
             percent(matched.samples, overview.samples),
         ));
+        if let Some(staleness) = validation
+            .staleness
+            .as_ref()
+            .filter(|_| matched.functions > 0)
+        {
+            output::say(format_args!("  {staleness}"));
+        }
     } else {
         output::say(format_args!("sample profile: {path}: cannot be read"));
     }

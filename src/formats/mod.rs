@@ -24,6 +24,7 @@ mod thin;
 #[cfg_attr(windows, path = "windows.rs")]
 mod host;
 
+pub use bitcode::{Checksum, checksums};
 pub use elf::{Dynamic, dynamic};
 pub use fingerprint::fingerprint;
 pub use functions::defined_functions;

@@ -4,6 +4,9 @@
 //! binary or extbinary. There is no global state: all that LLVM keeps in statics, such as the
 //! mark for flow-sensitive discriminators, belongs to the profile.
 //!
+//! A [`Comparison`] says whether a profile still fits the code, a [`Generator`] makes one from
+//! perf's samples, and [`Probes`] are the marks in the code on which both rest.
+//!
 //! ```
 //! use linkrepro::profile::{Format, Profile, WriteOptions};
 //!
@@ -25,21 +28,28 @@
 //! deep. The compressed sections of a file expand to at most 32 MiB plus 100 times its size.
 
 mod builder;
+mod code;
 mod edit;
 mod error;
+mod generate;
 mod layout;
 mod model;
 mod names;
 mod options;
+mod probes;
 mod read;
+mod stale;
 mod summary;
 mod view;
 mod write;
 
 pub use error::{Error, ErrorKind, Remark};
+pub use generate::{Dropped, Generated, Generator};
 pub use model::{Location, Profile};
 pub use names::{Name, guid};
 pub use options::{Format, Pass, ReadOptions, WriteOptions};
+pub use probes::{Descriptor, Probe, ProbeKind, ProbeNode, Probes};
+pub use stale::{CallSites, Changed, Comparison, Share, Staleness, Verdict};
 pub use summary::{Cutoff, Summary};
 pub use view::{Body, Function, Line};
 

@@ -20,6 +20,18 @@ pub fn guid(name: &[u8]) -> u64 {
     u128::from_le_bytes(Md5::digest(name).into()) as u64
 }
 
+/// A symbol without the suffixes that optimisations add.
+pub(super) fn canonical(mut symbol: &[u8], keep_unique: bool) -> &[u8] {
+    let suffixes = [&b".llvm."[..], b".part.", UNIQUE_SUFFIX];
+    for suffix in &suffixes[..if keep_unique { 2 } else { 3 }] {
+        let Some(dot) = memchr::memrchr(b'.', symbol) else {
+            break;
+        };
+        symbol = symbol[..=dot].strip_suffix(*suffix).unwrap_or(symbol);
+    }
+    symbol
+}
+
 /// The name of a function or a vtable. A profile with MD5 names has only its [`guid`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name<'a> {

@@ -94,15 +94,8 @@ impl Profile {
     /// assert_eq!(profile.canonical_name(b"f.part.0.llvm.4711"), b"f");
     /// # Ok::<(), linkrepro::profile::Error>(())
     /// ```
-    pub fn canonical_name<'a>(&self, mut symbol: &'a [u8]) -> &'a [u8] {
-        let suffixes = [&b".llvm."[..], b".part.", super::names::UNIQUE_SUFFIX];
-        for suffix in &suffixes[..if self.flags.unique_suffixes { 2 } else { 3 }] {
-            let Some(dot) = memchr::memrchr(b'.', symbol) else {
-                break;
-            };
-            symbol = symbol[..=dot].strip_suffix(*suffix).unwrap_or(symbol);
-        }
-        symbol
+    pub fn canonical_name<'a>(&self, symbol: &'a [u8]) -> &'a [u8] {
+        super::names::canonical(symbol, self.flags.unique_suffixes)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bstr::ByteSlice;
 use walkdir::WalkDir;
 
@@ -11,6 +11,7 @@ use crate::archive::{self, Listing, manifest};
 use crate::command::{self, Kind, Role};
 use crate::formats::FileKind;
 use crate::linker;
+use crate::profile::Comparison;
 use crate::text::{self, Text};
 
 /// The profile that the `response.txt` in a folder names.
@@ -39,16 +40,21 @@ pub fn unpacked(root: &Path, linker: Kind, version: &[u8]) -> Option<Validation>
             ..Validation::default()
         });
     };
-    let entries = WalkDir::new(root).into_iter().flatten();
-    let files = entries.filter(|entry| entry.file_type().is_file());
-    let inputs = files.filter_map(|file| with_kind(file.into_path()));
     Some(validate(&Subject {
         profile: &path,
         name,
-        inputs: &inputs.collect::<Vec<_>>(),
+        inputs: &files(root),
         linker,
         version,
     }))
+}
+
+fn files(root: &Path) -> Vec<(PathBuf, FileKind)> {
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files
+        .filter_map(|file| with_kind(file.into_path()))
+        .collect()
 }
 
 fn with_kind(path: PathBuf) -> Option<(PathBuf, FileKind)> {
@@ -76,4 +82,26 @@ pub fn listed(path: &Path, listing: &Listing) -> Result<Option<Validation>> {
     let folder = linker::private_folder()?;
     let archive = archive::unpack(path, folder.path())?;
     Ok(unpacked(&archive.root, archive.kind, &archive.version))
+}
+
+/// Adds the objects and static libraries of an archive's link, and warns of those that are damaged.
+pub fn add_archive(
+    comparison: &mut Comparison,
+    path: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let folder = linker::private_folder()?;
+    let (archive, name) = (archive::unpack(path, folder.path())?, Text::of(path));
+    if let Some(damage) = archive.damage.first() {
+        bail!("{name} is damaged: {damage}; get another copy");
+    }
+    for (file, kind) in files(&archive.root) {
+        inputs::objects(&file, kind, |source, object| {
+            if let Err(error) = comparison.add_part(source, object) {
+                let input = Text::of(file.strip_prefix(&archive.root).unwrap_or(&file));
+                warnings.push(format!("not compared with {input} in {name}: {error}"));
+            }
+        });
+    }
+    Ok(())
 }

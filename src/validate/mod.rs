@@ -1,6 +1,7 @@
 //! Says whether a link's sample profile can do its job, and if not, why. It never changes a verdict.
 
 mod archive;
+mod freshness;
 mod inputs;
 mod overview;
 mod reading;
@@ -9,12 +10,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-pub use archive::{listed, unpacked};
+pub use archive::{add_archive, listed, unpacked};
+pub use freshness::Freshness;
 pub use overview::{Overview, percent};
 pub use reading::{profile_warning, unsupported};
 
 use crate::command::Kind;
 use crate::formats::{self, FileKind};
+use crate::profile::{Comparison, Verdict};
 use crate::text::Text;
 use inputs::Matcher;
 
@@ -39,6 +42,8 @@ pub struct Validation {
     pub overview: Option<Overview>,
     /// The part of it whose functions the link's inputs define.
     pub matched: Option<Share>,
+    /// How that part fits them.
+    pub staleness: Option<Freshness>,
     pub warnings: Vec<Warning>,
 }
 
@@ -70,6 +75,7 @@ pub enum Problem {
     Unsupported,
     NoMatch,
     NoBitcode,
+    Stale,
 }
 
 pub fn validate(link: &Subject) -> Validation {
@@ -79,9 +85,14 @@ pub fn validate(link: &Subject) -> Validation {
     let valid = warnings.is_empty();
 
     let (mut matcher, mut has_bitcode) = (profile.as_ref().map(Matcher::new), false);
+    let mut comparison = profile.as_ref().map(Comparison::new);
     for (path, kind) in link.inputs {
         inputs::objects(path, *kind, |source, object| {
             has_bitcode = has_bitcode || formats::requests(source, object.clone()).bitcode;
+            if let Some(comparison) = &mut comparison {
+                // A damaged input is the linker's to report.
+                let _ = comparison.add_part(source, object.clone());
+            }
             if let Some(matcher) = &mut matcher {
                 matcher.scan(source, object);
             }
@@ -96,6 +107,21 @@ pub fn validate(link: &Subject) -> Validation {
         );
         warnings.push(Warning::new(Problem::NoMatch, message));
     }
+    let staleness = profile.as_ref().zip(comparison);
+    let staleness =
+        staleness.map(|(profile, comparison)| Freshness::new(profile, comparison.staleness()));
+    if let Some(stale) = staleness
+        .as_ref()
+        .filter(|staleness| staleness.verdict == Verdict::Stale)
+    {
+        let message = format!(
+            "the sample profile {name} is stale, most of all for {}, and LLVM drops such samples \
+             or guesses their places: collect it again from this code; `linkrepro profile check \
+             --against` lists the functions",
+            stale.changed[0].name
+        );
+        warnings.push(Warning::new(Problem::Stale, message));
+    }
     if !has_bitcode {
         let message = format!(
             "the link has no bitcode, so the linker never reads the sample profile {name}: \
@@ -108,6 +134,7 @@ pub fn validate(link: &Subject) -> Validation {
         valid,
         overview: profile.as_ref().map(Overview::of),
         matched,
+        staleness,
         warnings,
     }
 }

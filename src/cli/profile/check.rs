@@ -2,22 +2,28 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::against;
 use super::files::Reading;
 use crate::cli::{Status, output};
+use crate::profile::Verdict;
 use crate::text::Text;
-use crate::validate::{self, Overview};
+use crate::validate::{self, Freshness, Overview};
 
-/// Say whether LLVM would read a profile as it is meant
+/// Say whether LLVM would read a profile as it is meant, and whether it fits the code
 ///
 /// Exits with 1 for a profile that LLVM 22 would reject or misread, and with 2 if the file cannot
-/// be opened.
+/// be opened. With --against, also exits with 1 if a checksum differs or no function matches, and
+/// with 2 if the code has nothing to compare.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  linkrepro profile check app.prof")]
+#[command(after_help = "Example:\n  linkrepro profile check app.prof --against app")]
 pub struct Args {
     /// A profile in any format
     file: PathBuf,
+    /// Compare it with a binary, object, library, bitcode file or repro archive. May be repeated
+    #[arg(long, value_name = "CODE")]
+    against: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
     /// Print the result as JSON
@@ -32,6 +38,9 @@ struct Report {
     /// None if it cannot be read.
     #[serde(flatten)]
     overview: Option<Overview>,
+    /// Only with `--against`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    staleness: Option<Freshness>,
     errors: Vec<String>,
     warnings: Vec<String>,
 }
@@ -56,6 +65,13 @@ pub fn run(args: Args) -> Result<Status> {
                 }
             }
             report.overview = Some(Overview::of(&profile));
+            if !args.against.is_empty() {
+                report.staleness = Some(against::compare(
+                    &profile,
+                    &args.against,
+                    &mut report.warnings,
+                )?);
+            }
         }
         Err(error) => report.errors.push(error.to_string()),
     }
@@ -65,7 +81,13 @@ pub fn run(args: Args) -> Result<Status> {
     } else {
         print(&report);
     }
-    Ok(report.valid.into())
+    match report.staleness.map(|staleness| staleness.verdict) {
+        Some(Verdict::Stale | Verdict::Unrelated) => Ok(Status::No),
+        Some(Verdict::Unknown) if report.valid => {
+            bail!("cannot tell whether {} fits the code", report.file)
+        }
+        _ => Ok(report.valid.into()),
+    }
 }
 
 fn print(report: &Report) {
@@ -78,5 +100,8 @@ fn print(report: &Report) {
     }
     if let Some(overview) = report.overview.as_ref().filter(|_| report.valid) {
         output::say(format_args!("{file}: valid: {overview}"));
+    }
+    if let Some(staleness) = &report.staleness {
+        against::print(file, staleness);
     }
 }

@@ -14,6 +14,7 @@ use std::ops::Range;
 use super::fields::{little, slice};
 use super::source::Window;
 use super::{Patch, Requests, directives};
+pub use module::checksums::{Checksum, checksums};
 use module::{Module, Name};
 use stream::{Cursor, Entry};
 use symtab::Symtab;

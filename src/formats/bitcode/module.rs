@@ -1,5 +1,7 @@
 //! A module's triple, functions and linker metadata, read from its records.
 
+pub mod checksums;
+
 use std::collections::HashMap;
 use std::ops::Range;
 

@@ -1,0 +1,125 @@
+//! Which function a call in a binary reaches.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use object::{Architecture, Object, ObjectSymbol, ObjectSymbolTable, ReadRef, RelocationTarget};
+
+use super::{Flow, Image, Instruction, Operand, Symbol, Text};
+use crate::profile::error::Result;
+
+/// What the loader stores in a pointer.
+enum Slot<'a> {
+    Symbol(&'a [u8]),
+    Address(u64),
+}
+
+pub struct Targets<'a> {
+    machine: Architecture,
+    texts: Vec<Text<'a>>,
+    functions: Vec<Symbol<'a>>,
+    slots: HashMap<u64, Slot<'a>>,
+}
+
+impl<'a> Targets<'a> {
+    /// None if calls cannot be followed: the machine is unknown, or the symbols are stripped.
+    pub fn of(image: &Image<'a, impl ReadRef<'a>>) -> Result<Option<Self>> {
+        let machine = image.file.architecture();
+        let functions = image.symbols().iter().filter(|symbol| symbol.is_function);
+        let functions: Vec<_> = functions.copied().collect();
+        if !Instruction::can_decode(machine) || functions.is_empty() {
+            return Ok(None);
+        }
+        let imports = image.file.dynamic_symbol_table();
+        let relocations = image.file.dynamic_relocations().into_iter().flatten();
+        let slots = relocations.filter_map(|(address, relocation)| {
+            let slot = match relocation.target() {
+                RelocationTarget::Symbol(index) => {
+                    let symbol = imports.as_ref()?.symbol_by_index(index).ok()?;
+                    Slot::Symbol(symbol.name_bytes().ok()?)
+                }
+                _ => Slot::Address(relocation.addend() as u64),
+            };
+            Some((address, slot))
+        });
+        let (slots, texts) = (slots.collect(), image.texts()?);
+        Ok(Some(Self {
+            machine,
+            texts,
+            functions,
+            slots,
+        }))
+    }
+
+    pub fn instructions(&self, range: Range<u64>) -> impl Iterator<Item = Instruction> {
+        let bytes = self.text_at(range.start).map_or(&[][..], |text| {
+            let rest = &text.bytes[(range.start - text.address) as usize..];
+            &rest[..range.end.saturating_sub(range.start).min(rest.len() as u64) as usize]
+        });
+        Instruction::decode(self.machine, bytes, range.start)
+    }
+
+    /// Whether LLVM gives calls their probes on this machine.
+    pub fn has_call_probes(&self) -> bool {
+        matches!(self.machine, Architecture::X86_64 | Architecture::I386)
+    }
+
+    pub fn is_code(&self, address: u64) -> bool {
+        self.text_at(address).is_some()
+    }
+
+    /// The names of the function that a call or jump at `address` reaches.
+    pub fn callee_at(&self, address: u64) -> Vec<&'a [u8]> {
+        const LONGEST: u64 = 15;
+        match self
+            .instructions(address..address.saturating_add(LONGEST))
+            .next()
+            .map(|one| one.flow)
+        {
+            Some(Flow::Call(to) | Flow::Jump(to) | Flow::Branch(to)) => self.callee(to),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Several names if it has aliases, and none if no function is known to start there.
+    pub fn callee(&self, operand: Operand) -> Vec<&'a [u8]> {
+        let slot = match operand {
+            Operand::Address(address) => match self.stub_at(address) {
+                Some(slot) => slot,
+                None => return self.functions_at(address),
+            },
+            Operand::Slot(slot) => slot,
+            Operand::Computed => return Vec::new(),
+        };
+        match self.slots.get(&slot) {
+            Some(Slot::Symbol(name)) => vec![name],
+            Some(Slot::Address(address)) => self.functions_at(*address),
+            None => Vec::new(),
+        }
+    }
+
+    fn functions_at(&self, address: u64) -> Vec<&'a [u8]> {
+        let rest = &self.functions[self.functions.partition_point(|f| f.address < address)..];
+        let here = rest
+            .iter()
+            .take_while(|function| function.address == address);
+        here.map(|function| function.name).collect()
+    }
+
+    /// The pointer through which a stub jumps.
+    fn stub_at(&self, address: u64) -> Option<u64> {
+        const STUB_SIZE: u64 = 16;
+        self.text_at(address).filter(|text| text.is_stubs)?;
+        let mut stub = self.instructions(address..address.saturating_add(STUB_SIZE));
+        stub.find_map(|one| match one.flow {
+            Flow::Jump(Operand::Slot(slot)) => Some(slot),
+            _ => None,
+        })
+    }
+
+    fn text_at(&self, address: u64) -> Option<&Text<'a>> {
+        let after = self.texts.partition_point(|text| text.address <= address);
+        let text = &self.texts[after.checked_sub(1)?];
+        (address - text.address < text.bytes.len() as u64).then_some(text)
+    }
+}

@@ -1,0 +1,223 @@
+//! Gives counts to the calling contexts of a context-sensitive profile.
+
+use foldhash::HashSet;
+
+use super::add;
+use super::program::{Body, EXTERNAL, Placed, Position, Program};
+use super::unwind::{Counts, Stack};
+use crate::profile::builder::Builder;
+use crate::profile::model::{Frame, Node, Sample, Target};
+use crate::profile::{Location, MAX_DEPTH};
+
+const WAS_INLINED: u32 = 1;
+
+pub struct Contexts<'a> {
+    program: &'a Program,
+    builder: Builder,
+    /// Each context, with the bodies whose probes it lists already.
+    listed: HashSet<(usize, u32)>,
+    /// The frames of the stack in hand, outermost first.
+    outer: Vec<Frame>,
+    /// The callers of the body in hand.
+    callers: Vec<Frame>,
+}
+
+impl<'a> Contexts<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        Self {
+            program,
+            builder: program.builder(),
+            listed: HashSet::default(),
+            outer: Vec::new(),
+            callers: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self, rest: &Counts) -> Builder {
+        self.add(rest);
+        self.builder.flags.context_sensitive = true;
+        self.builder
+    }
+
+    pub fn add(&mut self, counts: &Counts) {
+        let program = self.program;
+        let ranges = counts
+            .ranges
+            .iter()
+            .map(|(key, count)| (*key, false, *count));
+        let calls = counts.calls.iter().map(|(key, count)| (*key, true, *count));
+        let mut all: Vec<_> = ranges.chain(calls).collect();
+        all.sort_unstable();
+        // Each probe that is hit under one stack, with its count and where a call went.
+        let mut hits: Vec<(&Placed, u64, Option<Position>)> = Vec::new();
+        for same_stack in all.chunk_by(|a, b| a.0.0 == b.0.0) {
+            hits.clear();
+            for &((_, from, to), is_call, count) in same_stack {
+                if is_call {
+                    hits.extend(
+                        program
+                            .call_probe(from)
+                            .map(|probe| (probe, count, Some(to))),
+                    );
+                } else {
+                    let blocks = program.probes[program.probes_in(from, to)]
+                        .iter()
+                        .filter(|probe| !probe.is_call);
+                    hits.extend(blocks.map(|probe| (probe, count, None)));
+                }
+            }
+            hits.sort_by_key(|(probe, ..)| probe.body);
+            self.enter(counts, same_stack[0].0.0);
+            for same_body in hits.chunk_by(|a, b| a.0.body == b.0.body) {
+                self.count(same_body);
+            }
+        }
+        self.builder.add_up();
+    }
+
+    /// Takes up a stack. The compiler can use no context beyond a call that it cannot name.
+    fn enter(&mut self, counts: &Counts, stack: Stack) {
+        let mut calls: Vec<_> = counts
+            .stacks
+            .calls(stack)
+            .take_while(|call| *call != EXTERNAL)
+            .collect();
+        calls.reverse();
+        collapse(&mut calls);
+        self.outer.clear();
+        for call in calls {
+            let Some(probe) = self.program.call_probe(call) else {
+                self.outer.clear();
+                continue;
+            };
+            add_inliners(self.program, probe.body, &mut self.outer);
+            let name = self.program.bodies[probe.body as usize].name;
+            self.outer.push(Frame {
+                name,
+                location: probe.site(),
+            });
+        }
+    }
+
+    /// Adds hits in one body to its context under the stack in hand.
+    fn count(&mut self, hits: &[(&Placed, u64, Option<Position>)]) {
+        let (program, index) = (self.program, hits[0].0.body);
+        let body = &program.bodies[index as usize];
+        self.callers.clone_from(&self.outer);
+        add_inliners(program, index, &mut self.callers);
+        collapse(&mut self.callers);
+        self.callers
+            .drain(..self.callers.len().saturating_sub(MAX_DEPTH - 1));
+
+        let (mut node, mut entries) = (empty(body), 0);
+        for &(probe, count, to) in hits {
+            let Some(to) = to else {
+                add_line(&mut node, probe.place, count);
+                add(&mut entries, if probe.is_entry() { count } else { 0 });
+                continue;
+            };
+            add_line(&mut node, probe.site(), count);
+            if let Some(name) = program.function_at(to) {
+                add_line(&mut node, probe.place, 0);
+                node.calls.push(Target {
+                    location: probe.place,
+                    name,
+                    count,
+                });
+            }
+        }
+        let slot = self.builder.slot(&self.callers, body.name);
+        // A 0 says that a probe was not hit. One that is missing was optimised away.
+        if hits.iter().any(|(.., to)| to.is_none()) && self.listed.insert((slot, index)) {
+            body.places
+                .iter()
+                .for_each(|place| add_line(&mut node, *place, 0));
+        }
+        self.builder.add(slot, entries, node);
+
+        // An inlined call is no branch, so its caller learns of it from the entry probe.
+        if let Some((caller, location)) = body.caller.filter(|_| entries > 0) {
+            let mut node = empty(&program.bodies[caller as usize]);
+            add_line(&mut node, location, entries);
+            node.calls.push(Target {
+                location,
+                name: body.name,
+                count: entries,
+            });
+            self.callers.pop();
+            let slot = self.builder.slot(&self.callers, node.name);
+            self.builder.add(slot, 0, node);
+        }
+    }
+}
+
+fn empty(body: &Body) -> Node {
+    Node {
+        name: body.name,
+        checksum: body.checksum,
+        attributes: if body.is_inlined { WAS_INLINED } else { 0 },
+        ..Node::default()
+    }
+}
+
+fn add_line(node: &mut Node, location: Location, count: u64) {
+    node.lines.push(Sample { location, count });
+    add(&mut node.total, count);
+}
+
+/// Appends the functions that a body is inlined into. A lost call site ends the context.
+fn add_inliners(program: &Program, body: u32, frames: &mut Vec<Frame>) {
+    let (start, mut body) = (frames.len(), &program.bodies[body as usize]);
+    while let Some((caller, location)) = body.caller {
+        body = &program.bodies[caller as usize];
+        frames.push(Frame {
+            name: body.name,
+            location,
+        });
+    }
+    frames[start..].reverse();
+    if body.is_inlined {
+        frames.drain(..start);
+    }
+}
+
+/// Folds recursion: keeps one of each adjacent repeat of one frame, then of two, and so on.
+fn collapse<T: Copy + PartialEq>(frames: &mut Vec<T>) {
+    let mut period = 1;
+    while 2 * period <= frames.len() {
+        let (mut kept, mut repeated) = (period, 0);
+        for next in period..frames.len() {
+            frames[kept] = frames[next];
+            repeated = if frames[kept] == frames[kept - period] {
+                repeated + 1
+            } else {
+                0
+            };
+            kept += 1;
+            if repeated == period {
+                (kept, repeated) = (kept - period, 0);
+            }
+        }
+        frames.truncate(kept);
+        period += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn recursion_folds_by_growing_periods() {
+        for (frames, expected) in [
+            ("", ""),
+            ("aaaab", "ab"),
+            ("mababab", "mab"),
+            ("mababa", "maba"),
+            ("aabcaabbcd", "abcd"),
+            ("abcabd", "abcabd"),
+        ] {
+            let mut frames = frames.as_bytes().to_vec();
+            super::collapse(&mut frames);
+            assert_eq!(frames, expected.as_bytes());
+        }
+    }
+}

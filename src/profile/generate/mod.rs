@@ -1,0 +1,288 @@
+//! Makes a profile from `perf script`'s branch samples.
+//!
+//! `script` reads samples, `batch` adds up those that repeat, and `unwind` turns them into counts of
+//! address ranges and calls. `contexts` or `nested` gives those to the probes of the `program`.
+
+mod batch;
+mod contexts;
+mod nested;
+mod program;
+mod script;
+mod unwind;
+
+use std::io::Read;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::builder::Builder;
+use super::code::{self, Image};
+use super::error::{Error, Place, Result};
+use super::{ErrorKind, Profile};
+use batch::Batch;
+use contexts::Contexts;
+use program::Program;
+use script::{Event, Mapping, Sample};
+use unwind::Counts;
+
+/// The command that prints what [`Generator::generate`] reads.
+const PERF_SCRIPT: &str = "`perf script --show-mmap-events -F ip,brstack`";
+
+/// Counts go to their contexts when there are this many, which bounds what unwinding holds.
+const MOST_COUNTS: usize = 1 << 19;
+
+/// Every file has its own function of these names, so no profile can say which one it means.
+const AMBIGUOUS: [&[u8]; 2] = [b"__cxx_global_var_init", b"__tls_init"];
+
+/// Makes profiles for one x86-64 ELF binary with pseudo probes.
+///
+/// ```no_run
+/// use linkrepro::profile::Generator;
+///
+/// let generated = Generator::new("app")?.generate(std::fs::File::open("app.perfscript")?)?;
+/// println!("{} of {} samples dropped", generated.dropped.total(), generated.samples);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Generator {
+    program: Program,
+    /// The binary's file name as given, and with symbolic links followed as the kernel does.
+    file_names: [Vec<u8>; 2],
+}
+
+/// A profile, and what became of the samples.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Generated {
+    /// Context-sensitive if the samples have call stacks, and nested if not.
+    pub profile: Profile,
+    /// All samples of the script, the dropped ones too.
+    pub samples: u64,
+    /// The samples that the profile does not count.
+    pub dropped: Dropped,
+    /// What was amiss in the script, and what to do.
+    pub warnings: Vec<String>,
+}
+
+/// Numbers of samples, by the reason for dropping them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dropped {
+    /// No branch touches the binary.
+    pub outside: u64,
+    /// Taken in a prologue or an epilogue, where the call stack lacks a frame.
+    pub unreliable_stack: u64,
+    /// Without a call stack, where the first sample has one.
+    pub no_stack: u64,
+    /// Without a branch that can be read.
+    pub no_branches: u64,
+}
+
+impl Dropped {
+    /// For all reasons.
+    pub fn total(&self) -> u64 {
+        let others = [self.unreliable_stack, self.no_stack, self.no_branches];
+        others.into_iter().fold(self.outside, u64::saturating_add)
+    }
+}
+
+fn add(sum: &mut u64, count: u64) {
+    *sum = sum.saturating_add(count);
+}
+
+impl Generator {
+    /// Reads the binary. Scripts know it by its file name.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, is not an x86-64 ELF binary, or lacks probes or symbols.
+    pub fn new(binary: impl AsRef<Path>) -> Result<Self> {
+        let binary = binary.as_ref();
+        let source = code::open(binary)?;
+        let program = Program::new(&Image::parse(&code::part(&source, 0..source.len()))?)?;
+        let name = |path: &Path| {
+            path.file_name()
+                .unwrap_or_default()
+                .as_encoded_bytes()
+                .to_vec()
+        };
+        let file_names = [name(binary), name(&binary.canonicalize()?)];
+        Ok(Self {
+            program,
+            file_names,
+        })
+    }
+
+    /// Streams the output of `perf script --show-mmap-events -F ip,brstack`. It needs no buffer.
+    ///
+    /// # Errors
+    ///
+    /// If the script cannot be read, is something else, or has no sample of the binary's probes.
+    pub fn generate(&self, script: impl Read) -> Result<Generated> {
+        let mut run = Run {
+            generator: self,
+            has_stacks: None,
+            shift: None,
+            moved: false,
+            samples: 0,
+            dropped: Dropped::default(),
+            batch: Batch::default(),
+            counts: Counts::default(),
+            contexts: Contexts::new(&self.program),
+        };
+        let unread = script::read(script, |event| match event {
+            Event::Mapping(mapping) => run.map(&mapping),
+            Event::Sample(sample, count) => run.take(sample, count),
+        })?;
+        run.finish(unread)
+    }
+}
+
+/// The state while one script is read.
+struct Run<'a> {
+    generator: &'a Generator,
+    /// The first sample decides.
+    has_stacks: Option<bool>,
+    /// The load address less the link address, once an event has told.
+    shift: Option<u64>,
+    /// Whether that has changed.
+    moved: bool,
+    samples: u64,
+    dropped: Dropped,
+    batch: Batch,
+    counts: Counts,
+    contexts: Contexts<'a>,
+}
+
+impl Run<'_> {
+    fn map(&mut self, mapping: &Mapping) {
+        let Generator {
+            program,
+            file_names,
+        } = self.generator;
+        if file_names.iter().any(|name| name == mapping.file_name)
+            && let Some(address) = program.address_of_offset(mapping.offset)
+            && let shift = Some(mapping.start.wrapping_sub(address))
+            && shift != self.shift
+        {
+            self.unwind();
+            self.moved |= self.shift.is_some();
+            self.shift = shift;
+        }
+    }
+
+    fn take(&mut self, sample: Sample, count: u64) {
+        add(&mut self.samples, count);
+        if sample.branches.is_empty() {
+            return add(&mut self.dropped.no_branches, count);
+        }
+        match (
+            *self.has_stacks.get_or_insert(!sample.stack.is_empty()),
+            sample.stack,
+        ) {
+            (true, []) => add(&mut self.dropped.no_stack, count),
+            (true, _) => self.batch.add(sample, count),
+            (false, _) => self.batch.add(
+                Sample {
+                    stack: &[],
+                    ..sample
+                },
+                count,
+            ),
+        }
+        if self.batch.is_full() {
+            self.unwind();
+        }
+    }
+
+    fn unwind(&mut self) {
+        let (program, shift) = (&self.generator.program, self.shift.unwrap_or(0));
+        for (sample, count) in self.batch.samples() {
+            self.counts
+                .add(program, shift, sample, count, &mut self.dropped);
+            if self.has_stacks == Some(true) && self.counts.len() > MOST_COUNTS {
+                self.contexts.add(&std::mem::take(&mut self.counts));
+            }
+        }
+        self.batch.clear();
+    }
+
+    fn finish(mut self, unread: Option<script::Unread>) -> Result<Generated> {
+        self.unwind();
+        let Generator {
+            program,
+            file_names,
+        } = self.generator;
+        let name = file_names[1].as_bstr();
+        let unmapped = format!(
+            "no mmap event names {name:?}; keep the file name that the binary had when it was \
+             recorded, and print the script with {PERF_SCRIPT}"
+        );
+        let mut builder = match self.has_stacks {
+            Some(true) => self.contexts.finish(&self.counts),
+            Some(false) => nested::build(program, &self.counts),
+            None => {
+                let message = format!(
+                    "there are no branch samples; record with `perf record -b` and print them with {PERF_SCRIPT}"
+                );
+                return Err(Error::new(ErrorKind::Empty, Place::Nowhere, message));
+            }
+        };
+        builder.flags.probe_based = true;
+        builder.flags.flow_sensitive = program.is_flow_sensitive;
+        drop_ambiguous(&mut builder);
+        let profile = builder.finish();
+        if profile.functions.is_empty() {
+            let why = match self.shift {
+                None => &unmapped,
+                Some(_) => "check that this is the very binary that was recorded",
+            };
+            let (all, dropped) = (self.samples, self.dropped.total());
+            return Err(Error::incompatible(format!(
+                "no sample reaches a probe of the binary ({dropped} of {all} are dropped): {why}"
+            )));
+        }
+
+        let mut warnings = Vec::new();
+        if self.shift.is_none() {
+            warnings.push(format!(
+                "the binary is taken to be at its link address, because {unmapped}"
+            ));
+        }
+        if self.moved && self.dropped.outside > 0 {
+            warnings.push(format!(
+                "{name:?} was loaded at several addresses, and each sample is read by the latest; \
+                 if its processes ran at the same time, print each with `perf script --pid`"
+            ));
+        }
+        if let Some(script::Unread { first, count }) = unread {
+            warnings.push(format!(
+                "not all of the script could be read (lines: {count}, the first is line {first}); \
+                 print it with {PERF_SCRIPT}"
+            ));
+        }
+        Ok(Generated {
+            profile,
+            samples: self.samples,
+            dropped: self.dropped,
+            warnings,
+        })
+    }
+}
+
+fn drop_ambiguous(builder: &mut Builder) {
+    let names = &builder.names.names;
+    let is_clear = |id| {
+        !AMBIGUOUS
+            .iter()
+            .any(|start| names.bytes(id).starts_with(start))
+    };
+    builder
+        .functions
+        .retain(|record| is_clear(record.node.name));
+    for record in &mut builder.functions {
+        record
+            .node
+            .visit_mut(&mut |node| node.inlinees.retain(|inlinee| is_clear(inlinee.name)));
+    }
+}

@@ -1,0 +1,159 @@
+//! Replays a sample's branches backwards, to count each range and call under the stack that it had.
+
+use foldhash::HashMap;
+
+use super::program::{CALL, CALL_PROBE, EXTERNAL, FRAMELESS, Position, Program, RETURN};
+use super::script::Sample;
+use super::{Dropped, add};
+
+/// A call stack without its leaf, by its number in [`Stacks`].
+pub type Stack = u32;
+const EMPTY: Stack = 0;
+/// The frame of a return that follows no call. It has no probe, and no branch takes it off.
+const NO_CALL: Position = EXTERNAL - 1;
+
+/// Counts by stack, and two instructions.
+type Tally = HashMap<(Stack, Position, Position), u64>;
+
+#[derive(Default)]
+pub struct Counts {
+    pub stacks: Stacks,
+    /// Straight runs, with both ends included.
+    pub ranges: Tally,
+    /// Branches from a call probe.
+    pub calls: Tally,
+    /// The sample in hand.
+    branches: Vec<[Position; 2]>,
+    frames: Vec<Position>,
+}
+
+/// A tree of calls, in which a stack is a node.
+#[derive(Default)]
+pub struct Stacks {
+    /// For each stack but the empty one: the rest, and the innermost call.
+    tops: Vec<(Stack, Position)>,
+    known: HashMap<(Stack, Position), Stack>,
+}
+
+impl Stacks {
+    fn push(&mut self, rest: Stack, call: Position) -> Stack {
+        *self.known.entry((rest, call)).or_insert_with(|| {
+            self.tops.push((rest, call));
+            self.tops.len() as Stack
+        })
+    }
+
+    fn top(&self, stack: Stack) -> Option<(Stack, Position)> {
+        Some(self.tops[stack.checked_sub(1)? as usize])
+    }
+
+    /// Innermost first.
+    pub fn calls(&self, stack: Stack) -> impl Iterator<Item = Position> {
+        std::iter::successors(self.top(stack), |(rest, _)| self.top(*rest)).map(|(_, call)| call)
+    }
+}
+
+impl Counts {
+    pub fn len(&self) -> usize {
+        self.ranges.len() + self.calls.len() + self.stacks.tops.len()
+    }
+
+    /// `shift` is the load address less the link address.
+    pub fn add(
+        &mut self,
+        program: &Program,
+        shift: u64,
+        sample: Sample,
+        count: u64,
+        dropped: &mut Dropped,
+    ) {
+        let position = |address: u64| program.position(address.wrapping_sub(shift));
+        let branches = sample.branches.iter().map(|ends| ends.map(position));
+        self.branches.clear();
+        self.branches
+            .extend(branches.filter(|ends| *ends != [EXTERNAL; 2]));
+        if self.branches.is_empty() {
+            return add(&mut dropped.outside, count);
+        }
+        let stack = match sample.stack {
+            [] => None,
+            [leaf, ..] if program.is(position(*leaf), FRAMELESS) => {
+                return add(&mut dropped.unreliable_stack, count);
+            }
+            frames => Some(self.stack(program, frames.iter().copied().map(position))),
+        };
+        self.walk(program, stack, count);
+    }
+
+    /// The calls that a leaf and its return addresses stand for.
+    fn stack(&mut self, program: &Program, frames: impl Iterator<Item = Position>) -> Stack {
+        self.frames.clear();
+        for frame in frames {
+            match (frame, self.frames.last()) {
+                (EXTERNAL, Some(&EXTERNAL)) => {}
+                (EXTERNAL, _) | (_, None) => self.frames.push(frame),
+                // What follows no call is no return address: perf has lost its way here.
+                _ => match program.call_before(frame) {
+                    Some(call) => self.frames.push(call),
+                    None => break,
+                },
+            }
+        }
+        self.frames
+            .iter()
+            .skip(1)
+            .rfold(EMPTY, |rest, call| self.stacks.push(rest, *call))
+    }
+
+    /// `stack` is None where it is not known, and stays so.
+    fn walk(&mut self, program: &Program, mut stack: Option<Stack>, count: u64) {
+        let mut newer = None;
+        for &[from, to] in &self.branches {
+            match newer.replace(from) {
+                // The newest range has no known end, and those outside are not ours.
+                None => {}
+                Some(EXTERNAL) if to == EXTERNAL => {}
+                Some(end) if program.runs_straight(to, end) => {
+                    add(
+                        self.ranges
+                            .entry((stack.unwrap_or(EMPTY), to, end))
+                            .or_default(),
+                        count,
+                    );
+                }
+                Some(_) => stack = None,
+            }
+            stack = stack.map(|stack| undo(program, &mut self.stacks, stack, from, to));
+            if program.is(from, CALL_PROBE) && to != EXTERNAL {
+                add(
+                    self.calls
+                        .entry((stack.unwrap_or(EMPTY), from, to))
+                        .or_default(),
+                    count,
+                );
+            }
+        }
+    }
+}
+
+/// The stack before a branch.
+fn undo(
+    program: &Program,
+    stacks: &mut Stacks,
+    stack: Stack,
+    from: Position,
+    to: Position,
+) -> Stack {
+    let is_return = match from {
+        EXTERNAL => program.call_before(to).is_some(),
+        _ => program.is(from, RETURN),
+    };
+    if is_return {
+        let unknown = if to == EXTERNAL { EXTERNAL } else { NO_CALL };
+        return stacks.push(stack, program.call_before(to).unwrap_or(unknown));
+    }
+    match stacks.top(stack) {
+        Some((rest, top)) if top == from && (from == EXTERNAL || program.is(from, CALL)) => rest,
+        _ => stack,
+    }
+}

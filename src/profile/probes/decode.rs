@@ -1,0 +1,217 @@
+//! The bytes of the two probe sections, which are the same in ELF and COFF.
+
+use std::ops::Range;
+
+use super::{Descriptor, Probe, ProbeKind, ProbeNode};
+use crate::profile::error::{Error, Place, Result};
+use crate::profile::{ErrorKind, MAX_DEPTH};
+
+pub const PROBES: &str = ".pseudo_probe";
+pub const DESCRIPTORS: &str = ".pseudo_probe_desc";
+
+const KIND: u8 = 0x0f;
+/// Not a probe: it names the symbol from which the record's offsets start.
+const SENTINEL: u8 = 0x20;
+const HAS_DISCRIMINATOR: u8 = 0x40;
+const IS_DELTA: u8 = 0x80;
+
+/// One inline tree.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Record {
+    pub nodes: Range<usize>,
+    /// The GUID of the symbol from which its probes' addresses count. None if they are absolute.
+    pub symbol: Option<u64>,
+}
+
+struct Reader<'a> {
+    section: &'static str,
+    bytes: &'a [u8],
+    at: usize,
+    big_endian: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn new(section: &'static str, bytes: &'a [u8], big_endian: bool) -> Self {
+        Self {
+            section,
+            bytes,
+            at: 0,
+            big_endian,
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.at == self.bytes.len()
+    }
+
+    fn place(&self) -> Place {
+        Place::Offset(self.section, self.at)
+    }
+
+    fn error(&self, kind: ErrorKind, what: &str) -> Error {
+        let message = format!("{what}; the file is damaged, or from an LLVM newer than 22");
+        Error::new(kind, self.place(), message)
+    }
+
+    fn take(&mut self, size: usize) -> Result<&'a [u8]> {
+        let bytes = self.bytes[self.at..].get(..size);
+        let bytes =
+            bytes.ok_or_else(|| self.error(ErrorKind::Truncated, "a record is cut short"))?;
+        self.at += size;
+        Ok(bytes)
+    }
+
+    fn word(&mut self) -> Result<u64> {
+        let mut bytes = [0; 8];
+        bytes.copy_from_slice(self.take(8)?);
+        Ok(match self.big_endian {
+            true => u64::from_be_bytes(bytes),
+            false => u64::from_le_bytes(bytes),
+        })
+    }
+
+    /// A LEB128 number, and how many bits it was given.
+    fn leb(&mut self) -> Result<(u64, u32)> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.take(1)?[0];
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok((value, shift + 7));
+            }
+        }
+        Err(self.error(ErrorKind::Malformed, "a number is too long"))
+    }
+
+    fn number(&mut self) -> Result<u32> {
+        let (value, _) = self.leb()?;
+        u32::try_from(value).map_err(|_| self.error(ErrorKind::Malformed, "a number is too large"))
+    }
+
+    fn delta(&mut self) -> Result<i64> {
+        let (value, bits) = self.leb()?;
+        let spare = 64u32.saturating_sub(bits);
+        Ok((value << spare) as i64 >> spare)
+    }
+}
+
+pub fn descriptors(bytes: &[u8], big_endian: bool, all: &mut Vec<Descriptor>) -> Result<()> {
+    let mut reader = Reader::new(DESCRIPTORS, bytes, big_endian);
+    while !reader.is_done() {
+        let (guid, checksum, size) = (reader.word()?, reader.word()?, reader.number()?);
+        let name = reader.take(size as usize)?.to_vec();
+        all.push(Descriptor {
+            guid,
+            checksum,
+            name,
+        });
+    }
+    Ok(())
+}
+
+/// Appends one section's trees. `relocate` is given the offset and value of each absolute address.
+pub fn nodes(
+    bytes: &[u8],
+    big_endian: bool,
+    relocate: impl Fn(usize, u64) -> u64,
+    nodes: &mut Vec<ProbeNode>,
+    records: &mut Vec<Record>,
+) -> Result<()> {
+    let mut decoder = Decoder {
+        reader: Reader::new(PROBES, bytes, big_endian),
+        relocate,
+        address: 0,
+        absolute: false,
+        sentinel: None,
+    };
+    // Each open node, with how many of its inlinees are still to come.
+    let mut open: Vec<(usize, u32)> = Vec::new();
+    while !decoder.reader.is_done() {
+        let first = nodes.len();
+        decoder.sentinel = None;
+        // Absolute addresses chain from one tree to the next.
+        if !decoder.absolute {
+            decoder.address = 0;
+        }
+        open.push((first, decoder.node(None, nodes)?));
+        while let Some((parent, left)) = open.last_mut() {
+            if *left == 0 {
+                open.pop();
+                continue;
+            }
+            *left -= 1;
+            let site = (*parent, decoder.reader.number()?);
+            if open.len() >= MAX_DEPTH {
+                return Err(Error::too_deep(decoder.reader.place()));
+            }
+            open.push((nodes.len(), decoder.node(Some(site), nodes)?));
+        }
+        let symbol = decoder.sentinel.unwrap_or(nodes[first].guid);
+        records.push(Record {
+            nodes: first..nodes.len(),
+            symbol: (!decoder.absolute).then_some(symbol),
+        });
+    }
+    Ok(())
+}
+
+struct Decoder<'a, F> {
+    reader: Reader<'a>,
+    relocate: F,
+    /// That of the last probe.
+    address: u64,
+    absolute: bool,
+    sentinel: Option<u64>,
+}
+
+impl<F: Fn(usize, u64) -> u64> Decoder<'_, F> {
+    /// Reads a node up to its inlinees, and returns their number.
+    fn node(
+        &mut self,
+        inlined_at: Option<(usize, u32)>,
+        nodes: &mut Vec<ProbeNode>,
+    ) -> Result<u32> {
+        let guid = self.reader.word()?;
+        let (count, inlinees) = (self.reader.number()?, self.reader.number()?);
+        let mut probes = Vec::new();
+        for _ in 0..count {
+            probes.extend(self.probe()?);
+        }
+        probes.shrink_to_fit();
+        nodes.push(ProbeNode {
+            guid,
+            inlined_at,
+            probes,
+        });
+        Ok(inlinees)
+    }
+
+    fn probe(&mut self) -> Result<Option<Probe>> {
+        let reader = &mut self.reader;
+        let (index, flags) = (reader.number()?, reader.take(1)?[0]);
+        let kind = match flags & KIND {
+            0 => ProbeKind::Block,
+            1 => ProbeKind::IndirectCall,
+            2 => ProbeKind::DirectCall,
+            _ => return Err(reader.error(ErrorKind::Malformed, "a probe is of an unknown kind")),
+        };
+        if flags & IS_DELTA != 0 {
+            self.address = self.address.wrapping_add_signed(reader.delta()?);
+        } else if flags & SENTINEL != 0 {
+            (self.sentinel, self.address, self.absolute) = (Some(reader.word()?), 0, false);
+        } else {
+            (self.address, self.absolute) = ((self.relocate)(reader.at, reader.word()?), true);
+        }
+        let discriminator = match flags & HAS_DISCRIMINATOR {
+            0 => 0,
+            _ => reader.number()?,
+        };
+        let address = Some(self.address);
+        Ok((flags & SENTINEL == 0).then_some(Probe {
+            index,
+            discriminator,
+            kind,
+            address,
+        }))
+    }
+}

@@ -1,0 +1,189 @@
+//! Pseudo probes: the marks by which a profile knows blocks and calls.
+
+mod decode;
+#[cfg(test)]
+mod tests;
+
+use foldhash::HashMap;
+use object::{Object, ObjectSection, ReadRef};
+
+use super::code::{Image, Symbol};
+use super::error::Result;
+use super::guid;
+use crate::formats::{self, FileKind, Source};
+use decode::Record;
+
+/// The pseudo probes of one file, as `-fpseudo-probe-for-profiling` leaves them.
+///
+/// ```no_run
+/// use linkrepro::profile::Probes;
+///
+/// for function in Probes::read(&std::fs::read("app")?)?.descriptors {
+///     println!("{} {}", function.name.escape_ascii(), function.checksum);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Probes {
+    /// Every function that was given probes, inlined away or not.
+    pub descriptors: Vec<Descriptor>,
+    /// The inline trees. A node comes before those that are inlined into it.
+    pub nodes: Vec<ProbeNode>,
+}
+
+/// A function's identity when it was compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Descriptor {
+    /// The number by which nodes name it.
+    pub guid: u64,
+    /// The checksum of its control flow.
+    pub checksum: u64,
+    /// Its name.
+    pub name: Vec<u8>,
+}
+
+/// A function, a part split from one, or an inlined copy of one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProbeNode {
+    /// Which function.
+    pub guid: u64,
+    /// Its caller's position in [`Probes::nodes`], and the index of the call's probe there.
+    pub inlined_at: Option<(usize, u32)>,
+    /// Its own probes. Code that was duplicated has one index several times.
+    pub probes: Vec<Probe>,
+}
+
+/// A block or a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Probe {
+    /// Its number in its function. The entry is 1.
+    pub index: u32,
+    /// Tells copies apart where discriminators are flow-sensitive.
+    pub discriminator: u32,
+    /// What it marks.
+    pub kind: ProbeKind,
+    /// In an object, an offset in the function's section. None without the function's symbol.
+    pub address: Option<u64>,
+}
+
+/// What a [`Probe`] marks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProbeKind {
+    /// A basic block.
+    Block,
+    /// A call through a pointer.
+    IndirectCall,
+    /// A call by name.
+    DirectCall,
+}
+
+impl Probes {
+    /// Decodes an ELF or COFF object or binary. Bitcode gives descriptors alone, and a file that was
+    /// compiled without probes gives nothing.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are none of these, or their probes are damaged.
+    pub fn read(file: &[u8]) -> Result<Self> {
+        if FileKind::of(file) != FileKind::Bitcode {
+            return Self::of(&Image::parse(file)?);
+        }
+        let source = Source::bytes(file.to_vec());
+        let checksums = bitcode_checksums(&source, 0..source.len())?.into_iter();
+        let descriptors = checksums.map(|function| Descriptor {
+            guid: function.guid,
+            checksum: function.checksum,
+            name: function.name,
+        });
+        Ok(Self {
+            descriptors: descriptors.collect(),
+            nodes: Vec::new(),
+        })
+    }
+
+    pub(super) fn of<'a>(image: &Image<'a, impl ReadRef<'a>>) -> Result<Self> {
+        let (mut nodes, mut records) = (Vec::new(), Vec::new());
+        for section in image.sections_named(decode::PROBES) {
+            // Only LLVM 14 and 15 write addresses, which an object leaves to relocations.
+            let relocations = section.relocation_map().ok();
+            let relocations = relocations.filter(|_| !image.is_linked());
+            let relocate = |offset: usize, value| match &relocations {
+                Some(map) => map.relocate(offset as u64, value),
+                None => value,
+            };
+            let (bytes, big) = (image.content(&section)?, !image.file.is_little_endian());
+            decode::nodes(&bytes, big, relocate, &mut nodes, &mut records)?;
+        }
+        if !records.is_empty() {
+            place(&mut nodes, &records, image.symbols());
+        }
+        let descriptors = descriptors(image)?;
+        Ok(Self { descriptors, nodes })
+    }
+}
+
+pub(super) fn descriptors<'a>(image: &Image<'a, impl ReadRef<'a>>) -> Result<Vec<Descriptor>> {
+    let mut all = Vec::new();
+    for section in image.sections_named(decode::DESCRIPTORS) {
+        let big = !image.file.is_little_endian();
+        decode::descriptors(&image.content(&section)?, big, &mut all)?;
+    }
+    Ok(all)
+}
+
+pub(super) fn bitcode_checksums(
+    source: &Source,
+    object: std::ops::Range<u64>,
+) -> Result<Vec<formats::Checksum>> {
+    formats::checksums(source, object).ok_or_else(|| {
+        super::code::malformed("the bitcode is damaged or cut short; build it again")
+    })
+}
+
+/// Turns offsets from a symbol into addresses.
+fn place(nodes: &mut [ProbeNode], records: &[Record], symbols: &[Symbol]) {
+    let mut named: HashMap<u64, Vec<&Symbol>> = HashMap::default();
+    for symbol in symbols {
+        named.entry(guid(symbol.name)).or_default().push(symbol);
+    }
+    let mut namesakes: HashMap<(u64, u64), Vec<&Record>> = HashMap::default();
+    for record in records {
+        if let Some(symbol) = record.symbol {
+            let key = (symbol, nodes[record.nodes.start].guid);
+            namesakes.entry(key).or_default().push(record);
+        }
+    }
+    for ((symbol, _), records) in namesakes {
+        let mut symbols = named.get(&symbol).cloned().unwrap_or_default();
+        symbols.dedup_by_key(|symbol| symbol.address);
+        for (n, record) in records.iter().enumerate() {
+            let tree = &mut nodes[record.nodes.clone()];
+            // Static functions of several files may share a name. Linkers keep their records in
+            // the order of their code. If some have no record, only the size can tell.
+            let start = match symbols[..] {
+                [only] => Some(only),
+                _ if symbols.len() == records.len() => Some(symbols[n]),
+                _ => only_one_large_enough(&symbols, tree),
+            };
+            for probe in tree.iter_mut().flat_map(|node| &mut node.probes) {
+                let both = start.zip(probe.address);
+                probe.address = both.map(|(start, offset)| start.address.wrapping_add(offset));
+            }
+        }
+    }
+}
+
+fn only_one_large_enough<'a>(
+    symbols: &[&'a Symbol<'a>],
+    tree: &[ProbeNode],
+) -> Option<&'a Symbol<'a>> {
+    let probes = tree.iter().flat_map(|node| &node.probes);
+    let last = probes.filter_map(|probe| probe.address).max()?;
+    let mut fitting = symbols.iter().filter(|symbol| symbol.size > last);
+    fitting.next().copied().filter(|_| fitting.next().is_none())
+}

@@ -1,0 +1,252 @@
+//! Gathers what files of code say of a profile's functions.
+
+use std::ops::Range;
+use std::path::Path;
+
+use foldhash::HashMap;
+use object::ReadRef;
+use object::read::archive::ArchiveFile;
+
+use super::align::{Callee, CodeSites};
+use super::{Comparison, anchors};
+use crate::formats::{self, FileKind, Source, library};
+use crate::profile::code::{self, Image, Targets, dwarf};
+use crate::profile::error::{Error, Place, Quoted, Result};
+use crate::profile::names::Id;
+use crate::profile::{Descriptor, ErrorKind, Location, ProbeKind, Probes, guid, probes};
+
+fn kind_of(source: &Source, range: &Range<u64>) -> Result<FileKind> {
+    let end = range.end.min(range.start.saturating_add(64));
+    Ok(FileKind::of(&source.read(range.start..end)?))
+}
+
+fn is_whole_library(source: &Source) -> bool {
+    let file = code::part(source, 0..source.len());
+    let fits = |(offset, size): (u64, u64)| offset.saturating_add(size) <= source.len();
+    ArchiveFile::parse(&file).is_ok_and(|library| {
+        let mut members = library.members();
+        members.all(|member| member.is_ok_and(|member| fits(member.file_range())))
+    })
+}
+
+fn in_member(name: &[u8], error: Error) -> Error {
+    Error::new(
+        error.kind(),
+        Place::Nowhere,
+        format!("member {}: {error}", Quoted(name)),
+    )
+}
+
+impl Comparison<'_> {
+    /// Adds an ELF or COFF binary or object, bitcode, or a library of those.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, is none of these, or is damaged.
+    pub fn add(&mut self, file: impl AsRef<Path>) -> Result<()> {
+        let file = file.as_ref();
+        let source = code::open(file)?;
+        if kind_of(&source, &(0..source.len()))? == FileKind::ThinArchive {
+            for member in library::members(&source) {
+                let path = file
+                    .with_file_name("")
+                    .join(crate::text::path(&member.name));
+                let added = code::open(&path).map_err(Error::from);
+                let added = added.and_then(|source| self.add_source(&source));
+                added.map_err(|error| in_member(&member.name, error))?;
+            }
+        } else if !self.add_source(&source)? {
+            let message = "this is not an ELF or COFF binary or object, bitcode or a library";
+            return Err(Error::new(ErrorKind::Unrecognized, Place::Nowhere, message));
+        }
+        Ok(())
+    }
+
+    /// Adds a file that is no thin library, and returns whether it is code at all.
+    fn add_source(&mut self, source: &Source) -> Result<bool> {
+        let whole = 0..source.len();
+        if kind_of(source, &whole)? != FileKind::Archive {
+            return self.add_part(source, whole);
+        }
+        // The stale function may be in what is missing.
+        if !is_whole_library(source) {
+            return Err(code::malformed(
+                "the library is damaged or cut short; build or copy it again",
+            ));
+        }
+        for member in library::members(source) {
+            self.add_part(source, member.data)
+                .map_err(|error| in_member(&member.name, error))?;
+        }
+        Ok(true)
+    }
+
+    /// As [`Self::add_source`], for a whole file or a member.
+    pub(crate) fn add_part(&mut self, source: &Source, range: Range<u64>) -> Result<bool> {
+        let by_probes = self.profile.is_probe_based();
+        match kind_of(source, &range)? {
+            FileKind::Bitcode if by_probes => {
+                for function in probes::bitcode_checksums(source, range.clone())? {
+                    self.add_checksum(
+                        function.guid,
+                        &function.name,
+                        function.checksum,
+                        function.is_unique,
+                    );
+                }
+            }
+            FileKind::ElfObject | FileKind::CoffObject if by_probes => {
+                match Image::parse(&code::part(source, range.clone())) {
+                    Ok(image) => self.add_object(&image)?,
+                    // Import objects and those of `cl /GL` have no sections.
+                    Err(error) if error.kind() == ErrorKind::Unrecognized => {}
+                    Err(_) if *source.read(range.start..range.start + 4)? == *b"\0\0\xff\xff" => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            FileKind::Bitcode | FileKind::ElfObject | FileKind::CoffObject => {}
+            FileKind::Executable | FileKind::SharedLibrary => {
+                self.add_binary(&Image::parse(&code::part(source, range.clone()))?)?;
+            }
+            _ => return Ok(false),
+        }
+        formats::defined_functions(source, range, |name| {
+            if let Some(id) = self.id(name) {
+                self.code.entry(id).or_default();
+            }
+        });
+        Ok(true)
+    }
+
+    fn described(&self, guid: u64, name: &[u8]) -> Option<Id> {
+        self.ids.get(&guid).copied().or_else(|| self.id(name))
+    }
+
+    fn add_checksum(&mut self, guid: u64, name: &[u8], checksum: u64, is_unique: bool) {
+        if let Some(id) = self.described(guid, name) {
+            let known = &mut self.code.entry(id).or_default().checksums;
+            if !known.contains(&(checksum, is_unique)) {
+                known.push((checksum, is_unique));
+            }
+        }
+    }
+
+    fn add_object<'a>(&mut self, image: &Image<'a, impl ReadRef<'a>>) -> Result<()> {
+        let descriptors = probes::descriptors(image)?;
+        if !descriptors.is_empty() {
+            let unique = image.symbols().iter().filter(|symbol| symbol.is_unique);
+            let unique: foldhash::HashSet<_> = unique.map(|symbol| symbol.name).collect();
+            for one in &descriptors {
+                self.add_checksum(
+                    one.guid,
+                    &one.name,
+                    one.checksum,
+                    unique.contains(&one.name[..]),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn add_binary<'a>(&mut self, image: &Image<'a, impl ReadRef<'a>>) -> Result<()> {
+        let targets = Targets::of(image)?;
+        let mut sites: HashMap<Id, CodeSites> = HashMap::default();
+        let mut names_all = !image.symbols().is_empty();
+        if self.profile.is_probe_based() {
+            let probes = Probes::of(image)?;
+            names_all |= !probes.descriptors.is_empty();
+            let mut named: HashMap<u64, Vec<&Descriptor>> = HashMap::default();
+            for descriptor in &probes.descriptors {
+                named.entry(descriptor.guid).or_default().push(descriptor);
+            }
+            for one in &probes.descriptors {
+                self.add_checksum(
+                    one.guid,
+                    &one.name,
+                    one.checksum,
+                    named[&one.guid].len() == 1,
+                );
+            }
+            if let Some(targets) = targets.as_ref().filter(|targets| targets.has_call_probes()) {
+                let id = |guid| self.described(guid, &named.get(&guid)?[0].name);
+                self.probe_sites(&probes, targets, id, &mut sites);
+            }
+        } else if let Some(targets) = &targets {
+            let each = |name: &[u8], calls: &[dwarf::Call]| {
+                let Some(id) = self.id(name) else { return };
+                let sites = sites.entry(id).or_default();
+                for (place, names) in calls {
+                    let callee = names
+                        .as_ref()
+                        .map_or(Callee::Indirect, |names| self.callee(names));
+                    note(
+                        sites,
+                        anchors::from_dwarf(self.profile, *place),
+                        Some(callee),
+                    );
+                }
+            };
+            dwarf::calls(image, targets, |name| self.id(name).is_some(), each)?;
+        }
+        self.stripped |= !names_all;
+        for (id, sites) in sites {
+            self.code.entry(id).or_default().sites.get_or_insert(sites);
+        }
+        Ok(())
+    }
+
+    /// Every copy of a function adds to its sites, since each may have lost some.
+    fn probe_sites(
+        &self,
+        probes: &Probes,
+        targets: &Targets,
+        id: impl Fn(u64) -> Option<Id>,
+        sites: &mut HashMap<Id, CodeSites>,
+    ) {
+        let at = |offset| Location {
+            offset,
+            discriminator: 0,
+        };
+        let ids: Vec<_> = probes.nodes.iter().map(|node| id(node.guid)).collect();
+        for (node, id) in probes.nodes.iter().zip(&ids) {
+            if let Some((parent, index)) = node.inlined_at
+                && let Some(caller) = ids[parent]
+            {
+                let callee = Callee::Named(id.map_or(node.guid, |id| self.guids[id as usize]));
+                note(sites.entry(caller).or_default(), at(index), Some(callee));
+            }
+            let Some(id) = id else { continue };
+            let sites = sites.entry(*id).or_default();
+            for probe in &node.probes {
+                let callee = match (probe.kind, probe.address) {
+                    (ProbeKind::Block, _) => None,
+                    (ProbeKind::IndirectCall, _) => Some(Callee::Indirect),
+                    (ProbeKind::DirectCall, Some(address)) => {
+                        Some(self.callee(&targets.callee_at(address)))
+                    }
+                    (ProbeKind::DirectCall, None) => Some(Callee::Nameless),
+                };
+                note(sites, at(probe.index), callee);
+            }
+        }
+    }
+
+    /// Of a function's aliases, the one that the profile knows.
+    fn callee(&self, names: &[&[u8]]) -> Callee {
+        match (names.iter().find_map(|name| self.id(name)), names.first()) {
+            (Some(id), _) => Callee::Named(self.guids[id as usize]),
+            (None, Some(name)) => Callee::Named(guid(self.profile.canonical_name(name))),
+            (None, None) => Callee::Nameless,
+        }
+    }
+}
+
+/// A place with several callees was an indirect call, which the compiler has made direct ones of.
+fn note(sites: &mut CodeSites, place: Location, callee: Option<Callee>) {
+    let known = sites.entry(place).or_default();
+    *known = match (*known, callee) {
+        (None | Some(Callee::Nameless), Some(new)) => Some(new),
+        (Some(old), Some(new)) if old != new && new != Callee::Nameless => Some(Callee::Indirect),
+        (old, _) => old,
+    };
+}

@@ -1,0 +1,146 @@
+//! A profile's staleness, as every command reports it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::percent;
+use crate::profile::{self, Staleness, Verdict};
+use crate::text::Text;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Freshness {
+    #[serde(serialize_with = "as_word")]
+    pub verdict: Verdict,
+    pub functions: Share,
+    pub samples: Share,
+    pub call_sites: CallSites,
+    pub changed: Vec<Changed>,
+    #[serde(skip)]
+    has_checksums: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Share {
+    /// None if nothing could be compared, since 0 would say "fresh".
+    pub stale: Option<u64>,
+    pub unknown: u64,
+    pub total: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct CallSites {
+    pub mismatched: u64,
+    pub recovered: u64,
+    pub total: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Changed {
+    pub name: Text,
+    pub samples: u64,
+    /// These two are None if only call sites differ.
+    pub profile_checksum: Option<u64>,
+    pub code_checksum: Option<u64>,
+    pub call_sites: CallSites,
+}
+
+fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Fresh => "fresh",
+        Verdict::Stale => "stale",
+        Verdict::Shifted => "shifted",
+        Verdict::Unrelated => "unrelated",
+        Verdict::Unknown => "unknown",
+    }
+}
+
+fn as_word<S: serde::Serializer>(verdict: &Verdict, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(word(*verdict))
+}
+
+impl From<profile::CallSites> for CallSites {
+    fn from(sites: profile::CallSites) -> Self {
+        Self {
+            mismatched: sites.mismatched,
+            recovered: sites.recovered,
+            total: sites.total,
+        }
+    }
+}
+
+impl Freshness {
+    pub fn new(profile: &profile::Profile, staleness: Staleness) -> Self {
+        let share = |share: profile::Share| Share {
+            stale: (staleness.verdict != Verdict::Unknown).then_some(share.stale),
+            unknown: share.unknown,
+            total: share.total,
+        };
+        let changed = staleness.changed.iter().map(|one| Changed {
+            name: one.name[..].into(),
+            samples: one.samples,
+            profile_checksum: one.checksums.map(|(profile, _)| profile),
+            code_checksum: one.checksums.map(|(_, code)| code),
+            call_sites: one.call_sites.into(),
+        });
+        Self {
+            verdict: staleness.verdict,
+            functions: share(staleness.functions),
+            samples: share(staleness.samples),
+            call_sites: staleness.call_sites.into(),
+            changed: changed.collect(),
+            has_checksums: profile.is_probe_based(),
+        }
+    }
+}
+
+/// The verdict and its grounds, in one line.
+impl fmt::Display for Freshness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (
+            Self {
+                functions, samples, ..
+            },
+            word,
+        ) = (self, word(self.verdict));
+        let (stale, stale_samples) = (functions.stale.unwrap_or(0), samples.stale.unwrap_or(0));
+        match (self.verdict, self.has_checksums) {
+            (Verdict::Unrelated, _) => {
+                return write!(f, "{word}: no function of the profile matches the code");
+            }
+            (Verdict::Unknown, true) => {
+                return write!(
+                    f,
+                    "staleness {word}: the code has no checksums; compile it with -fpseudo-probe-for-profiling"
+                );
+            }
+            (Verdict::Unknown, false) => {
+                return write!(
+                    f,
+                    "staleness {word}: a line-based profile has no checksums, and its calls can be \
+                     compared only with a binary that has symbols and DWARF (-g)"
+                );
+            }
+            (_, true) => write!(
+                f,
+                "{word}: checksums differ for {stale} of {} functions and {stale_samples} of {} samples ({})",
+                functions.total,
+                samples.total,
+                percent(stale_samples, samples.total),
+            )?,
+            (_, false) => write!(
+                f,
+                "{word}: judged by call sites alone, since the profile is line-based"
+            )?,
+        }
+        if functions.unknown > 0 {
+            let share = percent(samples.unknown, samples.total);
+            write!(
+                f,
+                "; {} of {} functions, with {share} of the samples, cannot be compared",
+                functions.unknown, functions.total
+            )?;
+        }
+        Ok(())
+    }
+}
