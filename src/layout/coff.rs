@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 
+use super::case::Claims;
 use super::tree::{Rewrite, Tree, relative};
 use super::{Plan, dwarf_folder_warning};
 use crate::archive::manifest::Warning;
@@ -22,6 +23,7 @@ struct Mirror<'a> {
     /// The first place of each file, and the path by which the original link opened it.
     first: HashMap<usize, (BString, &'a BString)>,
     patches: BTreeMap<usize, Vec<Patch>>,
+    claims: Claims,
 }
 
 pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) {
@@ -35,7 +37,9 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         inputs,
         first: HashMap::default(),
         patches: BTreeMap::new(),
+        claims: Claims::default(),
     };
+    mirror.claim_fixed_places(names);
     for folder in &inputs.trail.folders {
         mirror.tree.folder(&mirror.tree.place(folder));
     }
@@ -90,20 +94,43 @@ impl<'a> Mirror<'a> {
     }
 
     /// The real folder, with the last name as spelled.
-    fn path(&mut self, route: &Route) -> BString {
-        let place = match HOST.split(&route.spelled).1.as_bytes() {
+    fn place(&self, route: &Route) -> BString {
+        match HOST.split(&route.spelled).1.as_bytes() {
             b"." | b".." => self.tree.place(&route.from_root),
             name => ARCHIVE.join(&self.tree.place(&route.home), name),
-        };
+        }
+    }
+
+    fn path(&mut self, route: &Route) -> BString {
+        let place = self.place(route);
         self.tree.respelled(&route.spelled, &place);
         place
+    }
+
+    /// Outputs and default libraries cannot give way to a name that differs only in case.
+    fn claim_fixed_places(&mut self, names: &Names) {
+        let requested = names.requests.iter().map(|request| &request.found);
+        for found in requested.filter(|found| found.file.is_some()) {
+            if !self.claims.claim(&self.place(&found.route), found.file) {
+                let cause =
+                    "differs only in case from another library, and Windows cannot hold both";
+                self.differs(&found.route.spelled, cause);
+            }
+        }
+        for (_, named) in names.args.iter().filter(|(_, named)| named.file.is_none()) {
+            self.claims.claim(&self.place(&named.route), None);
+        }
     }
 
     fn named(&mut self, named: &'a Named) -> BString {
         if let Some((place, _)) = named.file.and_then(|file| self.first.get(&file)) {
             return place.clone();
         }
-        let place = self.path(&named.route);
+        let mut place = self.place(&named.route);
+        if let Some(file) = named.file {
+            place = self.claims.apart(place, file);
+        }
+        self.tree.respelled(&named.route.spelled, &place);
         self.put(named, &place);
         place
     }

@@ -1,5 +1,6 @@
 //! Where each file goes in the archive, and the arguments and inputs rewritten to match.
 
+mod case;
 mod coff;
 mod elf;
 mod tree;

@@ -1,0 +1,51 @@
+//! Keeping a COFF archive's files apart where the file system ignores case.
+
+use bstr::{BString, ByteSlice};
+use foldhash::HashMap;
+
+use crate::archive::manifest::PRIVATE;
+use crate::paths::ARCHIVE;
+
+/// The first claim to each place, by its upper-case name. No file is an output or a missing input.
+#[derive(Default)]
+pub struct Claims(HashMap<String, (BString, Option<usize>)>);
+
+impl Claims {
+    /// False if something else has a place that differs only in case.
+    pub fn claim(&mut self, place: &BString, file: Option<usize>) -> bool {
+        let claim = self.0.entry(place.to_str_lossy().to_uppercase());
+        let (first, owner) = claim.or_insert_with(|| (place.clone(), file));
+        first == place || *owner == file
+    }
+
+    /// `place`, or else the same path below a folder of our own.
+    pub fn apart(&mut self, place: BString, file: usize) -> BString {
+        let (mut free, mut turn) = (place.clone(), 0);
+        while !self.claim(&free, Some(file)) {
+            turn += 1;
+            free = ARCHIVE.join(format!("{PRIVATE}/case{turn}").as_bytes(), &place);
+        }
+        free
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_another_file_under_another_case_moves() {
+        let mut claims = Claims::default();
+        assert!(claims.claim(&"w/out.lib".into(), None));
+        for (place, file, free) in [
+            ("w/é.obj", 0, "w/é.obj"),
+            ("W/é.obj", 0, "W/é.obj"),
+            ("w/É.obj", 1, ".linkrepro/case1/w/É.obj"),
+            ("w/é.OBJ", 2, ".linkrepro/case2/w/é.OBJ"),
+            ("w/out.lib", 3, "w/out.lib"),
+            ("w/OUT.lib", 4, ".linkrepro/case1/w/OUT.lib"),
+        ] {
+            assert_eq!(claims.apart(place.into(), file), free);
+        }
+    }
+}
