@@ -77,6 +77,16 @@ impl Style {
         bstr::join("/", self.parts(&path)).into()
     }
 
+    /// Without the prefix that `canonicalize` adds on Windows, after which `..` and `/` mean
+    /// nothing, and which cmd refuses.
+    pub fn plain(self, path: &[u8]) -> BString {
+        match (path.strip_prefix(br"\\?\UNC"), path.strip_prefix(br"\\?\")) {
+            (Some(share), _) if self.windows => [br"\", share].concat().into(),
+            (_, Some(drive)) if self.has_drive(drive) => drive.into(),
+            _ => path.into(),
+        }
+    }
+
     /// Whether the file system takes two spellings for the same.
     pub fn same_name(self, a: &[u8], b: &[u8]) -> bool {
         a == b || (self.windows && a.eq_ignore_ascii_case(b))
@@ -111,6 +121,14 @@ mod tests {
             assert!(WINDOWS.is_absolute(path.as_bytes()), "{path}");
             assert_eq!(WINDOWS.below_root(path.as_bytes()), place);
         }
+    }
+
+    #[test]
+    fn a_plain_path_has_no_verbatim_prefix() {
+        assert_eq!(WINDOWS.plain(br"\\?\C:\a"), r"C:\a");
+        assert_eq!(WINDOWS.plain(br"\\?\UNC\host\share"), r"\\host\share");
+        assert_eq!(WINDOWS.plain(br"\\?\Volume{1}\a"), r"\\?\Volume{1}\a");
+        assert_eq!(ARCHIVE.plain(br"\\?\C:\a"), r"\\?\C:\a");
     }
 
     #[test]

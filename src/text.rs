@@ -109,6 +109,18 @@ fn escape(bytes: &[u8], kept: &[char]) -> String {
     out
 }
 
+/// One word of a command that the user may paste: into a POSIX shell, or on Windows into cmd.
+pub fn pasteable(word: &[u8]) -> String {
+    let word = printable(word);
+    let is_plain = |c: char| c.is_alphanumeric() || r"\/:._-+@".contains(c);
+    match cfg!(windows) {
+        false => shell_words::quote(&word).into_owned(),
+        true if !word.is_empty() && word.chars().all(is_plain) => word,
+        // cmd expands `%` even between quotes.
+        true => format!("\"{}\"", word.replace('"', "\"\"").replace('%', "\"^%\"")),
+    }
+}
+
 /// A size for people, in powers of 1,000.
 pub fn size(bytes: u64) -> String {
     let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")];

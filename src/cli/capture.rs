@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use super::{Status, output};
 use crate::capture::{Captured, Destination, Options, When};
 use crate::linker::Ending;
-use crate::text::{bytes, printable};
+use crate::text::{bytes, pasteable, printable};
 use crate::wrap::{self, Settings, Started};
 
 /// Run a link and pack all that it reads into one archive
@@ -117,5 +117,5 @@ pub(super) fn cannot_run(program: &OsStr, error: &io::Error) -> Status {
 
 /// A path for a command that the user may paste.
 pub(super) fn quoted(path: &Path) -> String {
-    shell_words::quote(&printable(bytes(path))).into_owned()
+    pasteable(bytes(path))
 }

@@ -11,9 +11,11 @@ use super::Status;
 use super::output::{self, note, say, warn};
 use crate::linker::{self, Ending};
 use crate::replay::{self, Options, Report, Run, Trial, Verdict};
-use crate::text::{Text, count, printable, printable_lines};
+use crate::text::{Text, count, pasteable, printable, printable_lines};
 
 const SHOWN_LINES: usize = 60;
+/// cmd's `cd` stays on its drive.
+const CHANGE_FOLDER: &str = if cfg!(windows) { "pushd" } else { "cd" };
 const SHOWN_DIFFERENCES: usize = 20;
 
 /// Run an archive's link again, and say whether the same thing happens
@@ -113,10 +115,10 @@ fn print(report: &Report, log_lines: usize) {
                     .filter(|part| !part.is_empty())
                     .map(|part| &part.0),
             );
-            let words: Vec<_> = trial.command.iter().map(quoted).collect();
+            let words: Vec<_> = trial.command.iter().map(|word| pasteable(word)).collect();
             say(format_args!(
-                "  cd {} && {}",
-                quoted(&start.into()),
+                "  {CHANGE_FOLDER} {} && {}",
+                pasteable(&start),
                 words.join(" ")
             ));
         }
@@ -280,8 +282,4 @@ fn tally(items: impl Iterator<Item = String>) -> Vec<(String, usize)> {
     let mut counts = indexmap::IndexMap::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);
     counts.into_iter().collect()
-}
-
-fn quoted(word: &Text) -> String {
-    shell_words::quote(&word.to_string()).into_owned()
 }

@@ -9,7 +9,8 @@ use super::{Opened, Options, Prepared, judge};
 use crate::archive::manifest::Effect;
 use crate::command::Kind;
 use crate::linker::{Confinement, Ending, Fingerprint};
-use crate::text::Text;
+use crate::paths::HOST;
+use crate::text::{Text, bytes};
 use crate::validate::Validation;
 
 /// From the best to the worst.
@@ -100,7 +101,10 @@ impl Report {
             capture_warnings: warnings.map(|warning| warning.message.clone()).collect(),
             confined: !options.trust && confinement_gap.is_none(),
             confinement_gap,
-            kept: options.keep.as_ref().map(|_| Text::of(&opened.root)),
+            kept: options
+                .keep
+                .as_ref()
+                .map(|_| Text(HOST.plain(bytes(&opened.root)))),
             linkers,
             sample_profile,
         }

@@ -7,6 +7,7 @@ use bstr::{BString, ByteSlice};
 
 use crate::archive::Manifest;
 use crate::archive::manifest::Spelling;
+use crate::paths::HOST;
 use crate::text::bytes;
 
 /// A path in a message starts after one of these, and ends before one.
@@ -139,8 +140,7 @@ fn forward(text: &[u8]) -> Vec<u8> {
 }
 
 fn without_root(text: &[u8], root: &Path) -> Vec<u8> {
-    let root = bytes(root);
-    let root = root.strip_prefix(br"\\?\").unwrap_or(root);
+    let root = &HOST.plain(bytes(root))[..];
     if root.is_empty() {
         return text.into();
     }

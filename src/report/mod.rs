@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::archive::{self, Listing};
 use crate::linker::{Ending, messages};
 use crate::paths::Style;
-use crate::text::{Text, bytes, printable};
+use crate::text::{Text, bytes, pasteable, printable};
 
 const EXTENSIONS: [&str; 4] = [".tar", ".tar.gz", ".tgz", ".tar.zst"];
 /// What GitHub takes as an attachment to an issue.
@@ -138,10 +138,7 @@ fn item(path: &Path, listing: &Listing) -> Item {
         },
         size,
         too_large_to_attach: size > LARGEST_ATTACHMENT,
-        replay: format!(
-            "linkrepro replay {dot}{}",
-            shell_words::quote(&printable(bytes(path)))
-        ),
+        replay: format!("linkrepro replay {dot}{}", pasteable(bytes(path))),
         warnings: warnings
             .map(|warning| printable(warning.message.as_bytes()))
             .collect(),

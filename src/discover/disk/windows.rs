@@ -22,16 +22,10 @@ impl Walker {
         let cwd = HOST.below_root(bytes(folder));
         let mut trail = Trail::default();
         trail.folders.insert(cwd.clone());
-        // Windows takes no `..` or `/` after the prefix that `canonicalize` adds.
-        let text = bytes(folder);
-        let plain = match (text.strip_prefix(br"\\?\UNC"), text.strip_prefix(br"\\?\")) {
-            (Some(share), _) => [br"\", share].concat(),
-            (None, drive) => drive.unwrap_or(text).to_vec(),
-        };
         Self {
             cwd,
             trail,
-            folder: path(&plain).into(),
+            folder: path(&HOST.plain(bytes(folder))).into(),
         }
     }
 
