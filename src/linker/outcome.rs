@@ -46,6 +46,17 @@ impl Ending {
         }
     }
 
+    /// Whether two links ended alike. An exception is like the signals that Unix has for its fault.
+    pub fn is_like(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Exit { code }, Self::Signal { signal })
+            | (Self::Signal { signal }, Self::Exit { code }) => {
+                is_exception(code) && signals_for(code).contains(&signal)
+            }
+            _ => self == other,
+        }
+    }
+
     /// Ends this process the same way.
     pub fn imitate(self) -> ! {
         match self {
@@ -59,6 +70,19 @@ impl Ending {
 /// Windows' error statuses, its breakpoint, and the exceptions that programs define.
 fn is_exception(code: i32) -> bool {
     matches!(code as u32, 0x8000_0003 | 0xc000_0000..=0xefff_ffff)
+}
+
+fn signals_for(exception: i32) -> &'static [i32] {
+    match exception as u32 {
+        // An access violation, a page that cannot be read, a stack overflow.
+        0xc000_0005 | 0xc000_0006 | 0xc000_00fd => &[7, 11],
+        // Arithmetic.
+        0xc000_008d..=0xc000_0095 => &[8],
+        // Ctrl-C.
+        0xc000_013a => &[2],
+        // The ways to abort: each compiler and runtime has its own.
+        _ => &[4, 5, 6],
+    }
 }
 
 /// The signals whose numbers every Unix agrees on, and Linux's SIGBUS.

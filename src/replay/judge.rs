@@ -55,7 +55,7 @@ impl Original {
                 differences
             }
             (.., Ending::Hang { .. }, Ending::Hang { .. }) => Vec::new(),
-            _ if then != now => vec![other_ending()],
+            _ if !then.is_like(now) => vec![other_ending()],
             _ if !then.succeeded() => Vec::new(),
             _ => match (&self.outcome.output, &replay.output) {
                 (None, _) => {
