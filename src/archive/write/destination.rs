@@ -37,7 +37,7 @@ impl Destination {
     /// Gives the file its name, in one step.
     pub fn commit(self) -> Result<()> {
         let link = |name: &Path| system::give_name(&self.file, name);
-        let temporary = match self.temporary {
+        let mut temporary = match self.temporary {
             Some(temporary) => temporary,
             None if link(&self.path).is_ok() => return Ok(()),
             None => partial()
@@ -46,7 +46,10 @@ impl Destination {
         };
         drop(self.file);
         let path = replaceable(&self.path)?;
-        Ok(temporary.persist(path).map_err(|failed| failed.error)?)
+        // `persist` fails on Windows beyond 260 characters.
+        fs::rename(&temporary, path)?;
+        temporary.disable_cleanup(true);
+        Ok(())
     }
 }
 

@@ -96,12 +96,14 @@ fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result<T> 
     let folder = path.parent().unwrap_or(&path);
     // Unlike an ordinary temporary file, this one gets the usual permissions.
     let create = |path: &Path| File::create_new(path);
-    let new = tempfile::Builder::new().make_in(folder, create)?;
+    let mut new = tempfile::Builder::new().make_in(folder, create)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
     }
     let result = write(new.as_file())?;
-    new.persist(&path).map_err(|failure| failure.error)?;
+    // `persist` fails on Windows beyond 260 characters.
+    fs::rename(new.path(), &path)?;
+    new.disable_cleanup(true);
     Ok(result)
 }
 
