@@ -33,9 +33,12 @@ const BATCH: &str = r#"@echo off
 rem Runs the link again. LINKER names another linker, and any arguments are added to the link's.
 setlocal
 if not defined LINKER set LINKER=@PROGRAM@
+if exist "%LINKER%" for %%f in ("%LINKER%") do set "LINKER=%%~ff"
+set flavor=
+for %%f in ("%LINKER%") do for %%n in (lld rust-lld) do if /i "%%~nf"=="%%n" set flavor=-flavor @FLAVOR@
 pushd "%~dp0" || exit /b 2
 for %%v in (@VARIABLES@) do set %%v=
-"%LINKER%" @response.txt %*
+"%LINKER%" %flavor% @response.txt %*
 set status=%errorlevel%
 popd
 exit /b %status%
@@ -48,6 +51,14 @@ pub fn for_manifest(manifest: &Manifest) -> Vec<(&'static str, Vec<u8>)> {
     if kind.is_coff() {
         let text = BATCH
             .replace("@PROGRAM@", kind.program())
+            .replace(
+                "@FLAVOR@",
+                if kind == Kind::LldMingw {
+                    "gnu"
+                } else {
+                    "link"
+                },
+            )
             .replace("@VARIABLES@", VARIABLES);
         scripts.push((REPLAY_CMD, text.replace('\n', "\r\n").into()));
     }
