@@ -30,6 +30,14 @@ fn main() {
     let target = variable("TARGET");
     println!("cargo::rerun-if-changed={FOLDER}");
     println!("cargo::rustc-env=LINKREPRO_TARGET={}", target.display());
+    if variable("CARGO_CFG_TARGET_OS") == "windows" {
+        // Our limits on nesting assume the main thread's stack on Unix. Windows gives an eighth.
+        let option = match variable("CARGO_CFG_TARGET_ENV") == "msvc" {
+            true => "/stack:",
+            false => "-Wl,--stack,",
+        };
+        println!("cargo::rustc-link-arg-bins={option}{}", 8 << 20);
+    }
     if variable("CARGO_CFG_TARGET_OS") != "linux" {
         return;
     }
