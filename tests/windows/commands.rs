@@ -1,0 +1,146 @@
+//! The commands that read archives and profiles, and links that end badly.
+
+use crate::Windows;
+
+const FAILS: &str = r#"
+    obj w/main.obj 'int f(); int main() { return f(); }'
+    library w/sdk/f.lib 'int nowhere(); int f() { return nowhere(); }'
+    for n in a b c; do obj w/$n.obj "int $n() { return 1; }"; done
+    link=(lld-link 'w\main.obj' 'w\a.obj' 'w\b.obj' 'w\c.obj' F.LIB "/libpath:$D\\w\\sdk" /entry:main /out:app.exe)
+    win capture -o 'my repros\repro.tar.gz' -- "${link[@]}" && exit 1
+    rm -r w"#;
+
+/// An lld-link that reads address 0 or, with `/hang`, never ends. Its arguments may be in a file.
+const BROKEN_LINKER: &str = r#"
+    put broken.c '#include <stdio.h>' '#include <string.h>' '#include <unistd.h>' \
+      'int main(int n, char **words) {' \
+      '  if (!strcmp(words[1], "--version")) return puts("LLD 22.0.0") < 0;' \
+      '  if (HANG) for (;;) sleep(1);' \
+      '  return *(volatile int *)0; }'
+    mkdir crash hang
+    x86_64-w64-mingw32-gcc -DHANG=0 broken.c -o crash/lld-link.exe
+    x86_64-w64-mingw32-gcc -DHANG=1 broken.c -o hang/lld-link.exe
+    gcc -DHANG=0 broken.c -o lld-link
+    obj main.obj 'int main() { return 0; }'"#;
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_failure_is_reported_with_a_command_that_cmd_runs() {
+    let w = Windows::new();
+    w.ok(FAILS);
+    let report = w.ok("win report 'my repros' --json").json();
+    let group = &report["failures"][0];
+    assert_eq!(group["error"], "undefined symbol: nowhere");
+    w.ok(&format!(
+        "batch '{}'",
+        group["links"][0]["replay"].as_str().unwrap()
+    ))
+    .says("reproduced");
+    w.ok(r#"
+        for format in text markdown junit; do win report 'my repros' --format $format | grep -q nowhere; done
+        cp my*/repro.tar.gz .
+        linkrepro replay repro.tar.gz
+        win replay repro.tar.gz --repeat 2
+        win inspect repro.tar.gz --why f.lib
+        win extract repro.tar.gz && win replay repro && win diff repro repro.tar.gz"#);
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn reduce_keeps_the_error() {
+    let w = Windows::new();
+    w.ok(FAILS);
+    for options in [
+        "",
+        "--scrub",
+        r#"--test 'if exist "response.txt" (exit 0) else (exit 1)'"#,
+    ] {
+        w.ok(&format!(
+            r"rm -f small.tar*
+              win reduce 'my repros\repro.tar.gz' -o small.tar {options}
+              replays small.tar
+              tar tf small.tar >list"
+        ));
+        w.ok("cat list").never_says("/b.obj");
+    }
+    w.exits(
+        1,
+        r"win reduce 'my repros\repro.tar.gz' -o never.tar --test 'exit 1'",
+    );
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_crash_keeps_its_exception_code() {
+    let w = Windows::new();
+    w.ok(BROKEN_LINKER);
+    let ran = w.ok(r"
+        batch 'linkrepro capture -o repros\windows.tar -- crash\lld-link main.obj' 'echo capture %errorlevel%' \
+          'linkrepro shim shims --dir repros crash\lld-link.exe' 'shims\lld-link main.obj' 'echo shim %errorlevel%'
+        win report repros");
+    let code = 0xc000_0005_u32 as i32;
+    ran.says(&format!("capture {code}"))
+        .says(&format!("shim {code}"));
+    ran.says("crashed with exception 0xc0000005");
+    w.ok(r"
+        win replay 'repros\windows.tar' --trust --linker 'crash\lld-link'
+        linkrepro replay repros/windows.tar --linker ./lld-link
+        linkrepro capture -o linux.tar -- ./lld-link main.obj && exit 1
+        win replay linux.tar --linker 'crash\lld-link'");
+    w.exits(1, r"win replay 'repros\windows.tar'");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_hang_is_ended() {
+    let w = Windows::new();
+    w.ok(BROKEN_LINKER);
+    w.exits(
+        124,
+        r"win capture -o repro.tar --timeout 1 -- 'hang\lld-link' main.obj",
+    );
+    w.ok(r"win replay repro.tar --linker 'hang\lld-link'")
+        .says("hung");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn replay_cmd_needs_no_linkrepro() {
+    let w = Windows::new();
+    w.ok(r#"
+        obj w/main.obj 'int main() { return 0; }'
+        linkrepro capture -o repro.tar -- lld-link w/main.obj /entry:main /Brepro /out:w/app.exe
+        rm -r w && mkdir 'a & b (c)' && tar xf repro.tar -C 'a & b (c)'
+        LINK=absent.obj batch 'call "a & b (c)\repro\replay.cmd"' 'exit %errorlevel%'
+        test -f a*/repro"$W"/w/app.exe"#);
+    w.exits(
+        1,
+        r#"batch 'call "a & b (c)\repro\replay.cmd" /include:nowhere' 'exit %errorlevel%'"#,
+    )
+    .says("undefined symbol: nowhere");
+    let ran = w.ok(r#"
+        put echo.c '#include <stdio.h>' 'int main(int n, char **words) { while (--n) printf("<%s>", *++words); }'
+        mkdir 'my tools' && x86_64-w64-mingw32-gcc echo.c -o 'my tools/rust-lld.exe'
+        LINKER='my tools\rust-lld.exe' batch 'call "a & b (c)\repro\replay.cmd"'"#);
+    ran.says("<-flavor><link><@response.txt>");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn profiles_convert_as_on_linux() {
+    let w = Windows::new();
+    let ran = w.ok(r#"
+        cp "$FIXTURES"/profiles/* .
+        for format in text binary 'extbinary --compress'; do
+          linkrepro profile convert lines.prof -o linux --format $format
+          win profile convert "$UNC\\LINES.prof" -o "$D\\windows" --format $format
+          cmp linux windows
+        done
+        win profile convert windows -o - --format binary | cmp - <(linkrepro profile convert linux -o - --format binary)
+        diff <(win profile show lines.prof --json) <(linkrepro profile show lines.prof --json)
+        obj app.obj "$(cat app.c)" -flto=thin -gline-tables-only -fprofile-sample-use=app.prof
+        win capture -o repro.tar -- lld-link app.obj /lto-sample-profile:app.prof /entry:main /force:unresolved
+        win verify repro.tar
+        win profile check app.prof --against app.obj --against repro.tar"#);
+    ran.says("app.prof");
+}

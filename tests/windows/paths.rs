@@ -1,0 +1,114 @@
+//! Windows' ways to name a file.
+
+use crate::Windows;
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn drives_shares_and_backslashes() {
+    let w = Windows::new();
+    let ran = w.ok(r#"
+        obj w/main.obj 'int a(), b(), c(), d(), e(), f(), g(); int main() { return a() + b() + c() + d() + e() + f() + g(); }' \
+          -Xclang '--dependent-lib=sub\f.lib' -Xclang "--dependent-lib=$UNC\\w\\g.lib"
+        for n in a b c d e; do obj w/in/$n.obj "int $n() { return '$n'; }"; done
+        library w/sdk/sub/f.lib 'int f() { return 6; }'
+        library w/g.lib 'int g() { return 7; }'
+        mkdir w/out && cd w
+        link=(lld-link main.obj "$Z\\w\\in\\a.obj" "$UNC\\w\\in\\b.obj" "\\\\?\\$D\\w\\in\\c.obj" 'd:in\d.obj'
+          "${D#D:}\\w\\absent\\..\\in/e.obj" "/libpath:$UNC\\w\\sdk\\" /entry:main /Brepro '/out:out\app.exe')
+        wine "${link[@]}" && mv out/app.exe ../bare.exe
+        win capture -o "$UNC\\repro.tar.zst" -- "${link[@]}"
+        cmp out/app.exe ../bare.exe
+        cd .. && rm -r w
+        replays repro.tar.zst
+        win extract repro.tar.zst && cat repro/response.txt
+        sh repro/replay.sh && cmp bare.exe repro/D/*/w/out/app.exe"#);
+    ran.says("\nZ/").says("\nserver/share/").says("\nD/");
+    ran.never_says("warning").never_says("?");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_link_in_a_folder_on_a_share_and_an_image_that_names_its_pdb() {
+    let w = Windows::new();
+    let ran = w.ok(r#"
+        obj w/main.obj '__declspec(dllexport) int main() { return 0; }' -g -gcodeview
+        wine start /wait /b /d "$UNC\\w" "Z:$LINKREPRO_EXE" capture -o '..\share.tar' -- lld-link main.obj /debug /entry:main
+        (cd w && win capture -o ../rooted.tar -- lld-link main.obj /debug /entry:main "/pdb:${D#D:}\\w\\x.pdb")
+        rm -r w
+        replays share.tar && replays rooted.tar
+        tar tf share.tar"#);
+    ran.says("share/server/share/");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_library_asked_for_in_another_case_is_found_on_both() {
+    let w = Windows::new();
+    let ran = w.ok(r#"
+        obj w/Main.obj 'int k(), u(), g(); int main() { return k() + u() + g(); }' \
+          -Xclang --dependent-lib=KERNEL32.lib -Xclang --dependent-lib=kernel32 -Xclang --dependent-lib=USER32
+        library w/Sdk/kernel32.Lib 'int k() { return 1; }'
+        library w/Sdk/User32.Lib 'int u() { return 2; }'
+        library w/Sdk/Gdi32.Lib 'int g() { return 3; }'
+        (cd w && LIB="${D,,}\\W\\SDK" win capture -o ../repro.tar -- lld-link MAIN.OBJ GDI32.lib "$D\\w\\sdk\\gdi32.lib" /entry:main)
+        rm -r w
+        replays repro.tar
+        win verify repro.tar
+        tar tf repro.tar"#);
+    ran.says("/KERNEL32.lib\n").never_says("warning");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn one_object_under_two_cases_is_loaded_as_often_as_in_the_original() {
+    Windows::new().ok(r#"
+        obj main.obj 'int main() { return 0; }'
+        win capture -o repro.tar -- lld-link main.obj MAIN.obj /entry:main || true
+        replays repro.tar"#);
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn files_whose_names_differ_only_in_case_stay_apart() {
+    let w = Windows::new();
+    w.ok(r#"
+        obj w/main.obj 'int a(), b(), c(), d(); int main() { return a() + b() + c() + d(); }'
+        obj w/src/util.obj 'int a() { return 1; }'
+        obj w/src/Util.obj 'int b() { return 2; }'
+        obj w/Src/util.obj 'int c() { return 3; }'
+        obj w/App.exe.obj 'int d() { return 4; }' && mv w/App.exe.obj w/App.exe
+        link=(lld-link main.obj src/util.obj src/Util.obj Src/util.obj App.exe /entry:main /out:app.exe)
+        cd w
+        linkrepro capture -o ../linux.tar.gz -- "${link[@]}"
+        # A folder can be made case-sensitive on Windows, and wine prefers an exact match.
+        win capture -o ../windows.tar -- "${link[@]}"
+        cd .. && rm -r w
+        replays linux.tar.gz
+        replays windows.tar"#)
+        .never_says("warning");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn long_paths_and_letters_outside_ascii() {
+    Windows::new().ok(r#"
+        long=$(printf 'größe 表 %040d/' {1..7})
+        obj "w/${long}main.obj" 'int main() { return 0; }'
+        long=${long//\//\\}
+        win capture -o "$long"repro.tar -- lld-link "$D\\w\\${long}main.obj" /entry:main "/out:w\\${long}app.exe"
+        rm -r w
+        win replay "$long"repro.tar --keep "$long"kept
+        linkrepro replay "${long//\\//}repro.tar""#)
+        .never_says(r"\\?\");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_name_that_windows_cannot_hold_is_refused() {
+    let w = Windows::new();
+    w.ok("obj aux.obj 'int main() { return 0; }'
+          linkrepro capture -o repro.tar -- lld-link aux.obj /entry:main /out:app.exe");
+    w.exits(2, "win replay repro.tar")
+        .says("aux.obj")
+        .says("not a usable file name");
+}
