@@ -128,6 +128,10 @@ impl Reader<'_, '_> {
         {
             return;
         }
+        // lld compares these with the results of its search as text.
+        let has_folder = |name: &bstr::BStr| !HOST.split(name).0.is_empty();
+        self.folders.forward =
+            link.values(Role::NoDefaultLibrary).any(has_folder) && self.writes_forward_slashes();
         let key = |found: &Found| found.probe.route.spelled.to_ascii_lowercase();
         let excluded: HashSet<_> = link
             .values(Role::NoDefaultLibrary)

@@ -20,6 +20,8 @@ pub struct Folders {
     others: Option<Vec<BString>>,
     /// The machine of the first object, which picks the toolchain's folders.
     pub machine: Option<Machine>,
+    /// Whether the search joins with `/` on Windows, once that matters.
+    pub forward: bool,
 }
 
 /// The COFF header's number, `/machine:`, and the name of the toolchain's folders.
@@ -57,6 +59,17 @@ impl Reader<'_, '_> {
             self.folders.others = Some(std::mem::take(folders));
         }
         self.folders.others.clone().unwrap_or_default()
+    }
+
+    /// Whether this is an LLVM for Windows that writes `C:/a/b`, as those built with MinGW do.
+    /// Its own folders show it, and ld.lld in MinGW mode, which has none, is taken for one.
+    pub(super) fn writes_forward_slashes(&mut self) -> bool {
+        let shows = |folder: &BString| folder.contains_str("/lib/clang/");
+        HOST.windows
+            && match self.link.kind {
+                Kind::LldLink => self.other_folders().first().is_some_and(shows),
+                kind => kind == Kind::LldMingw,
+            }
     }
 
     fn machine(&self) -> (&'static str, &'static str) {

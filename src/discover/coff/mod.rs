@@ -62,7 +62,11 @@ pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (
     let output = main_output(link, reader.def_name.as_ref());
     reader.type_servers(&output);
     reader.names.output = reader.finder.output(&output);
-    reader.names.pdb_path = outputs::recorded_pdb_path(link, env, &output);
+    let pdb = outputs::recorded_pdb_path(link, env, &output);
+    reader.names.pdb_path = pdb.map(|pdb| match reader.writes_forward_slashes() {
+        true => pdb.replace("\\", "/").into(),
+        false => pdb,
+    });
     (reader.names, output)
 }
 

@@ -44,7 +44,9 @@ pub fn recorded_pdb_path(link: &Link, env: &Environment, output: &[u8]) -> Optio
     let shell = shell
         .filter(|folder| !HOST.windows && HOST.is_absolute(folder))
         .filter(same);
-    let absolute = HOST.resolve(shell.unwrap_or(bytes(&link.cwd)), &pdb);
+    // On Windows `\a.pdb` still needs the folder's drive.
+    let absolute = path(shell.unwrap_or(bytes(&link.cwd))).join(path(&pdb));
+    let absolute = bytes(&absolute);
     let root = absolute
         .iter()
         .take_while(|&&byte| HOST.is_separator(byte))
@@ -54,7 +56,7 @@ pub fn recorded_pdb_path(link: &Link, env: &Environment, output: &[u8]) -> Optio
     Some(
         [
             root.as_bytes(),
-            &bstr::join(separator, HOST.parts(&absolute)),
+            &bstr::join(separator, HOST.parts(absolute)),
         ]
         .concat()
         .into(),

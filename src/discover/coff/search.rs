@@ -43,7 +43,11 @@ impl Reader<'_, '_> {
 
     fn first_in(&mut self, folder: &[u8], names: &[BString]) -> Option<Found> {
         names.iter().find_map(|name| {
-            let probe = self.look(&HOST.join(folder, name));
+            let mut joined = HOST.join(folder, name);
+            if self.folders.forward && !HOST.split(folder).1.is_empty() {
+                joined[folder.len()] = b'/';
+            }
+            let probe = self.look(&joined);
             probe.node.exists().then(|| Found {
                 probe,
                 name: name.clone(),
