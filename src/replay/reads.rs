@@ -54,7 +54,7 @@ impl Reads {
         let files = inputs.files.iter().map(|file| &file.real);
         Self {
             outside: files
-                .filter(|real| !is_below(root, real))
+                .filter(|real| !real.starts_with(root))
                 .map(Text::of)
                 .collect(),
             missing: inputs.missing,
@@ -62,9 +62,4 @@ impl Reads {
             endless: inputs.endless,
         }
     }
-}
-
-/// On Windows only some real paths start with `\\?\`.
-fn is_below(root: &Path, real: &Path) -> bool {
-    real.starts_with(root) || real.canonicalize().is_ok_and(|real| real.starts_with(root))
 }

@@ -15,6 +15,8 @@ pub struct Walker {
     pub cwd: BString,
     pub trail: Trail,
     folder: PathBuf,
+    /// Whether the folder was given with `\\?\`. Real paths then have it too, and so start with it.
+    verbatim: bool,
 }
 
 impl Walker {
@@ -22,10 +24,12 @@ impl Walker {
         let cwd = HOST.below_root(bytes(folder));
         let mut trail = Trail::default();
         trail.folders.insert(cwd.clone());
+        let plain = HOST.plain(bytes(folder));
         Self {
+            verbatim: plain != bytes(folder),
             cwd,
             trail,
-            folder: path(&HOST.plain(bytes(folder))).into(),
+            folder: path(&plain).into(),
         }
     }
 
@@ -38,6 +42,7 @@ impl Walker {
     pub fn walk(&mut self, spelled: &[u8], known: &dyn Fn(&Path) -> Option<Node>) -> (Route, Node) {
         let joined = self.folder.join(path(spelled));
         let real = std::path::absolute(&joined).unwrap_or(joined);
+        let real = if self.verbatim { verbatim(real) } else { real };
         let place = HOST.below_root(bytes(&real));
         let route = Route {
             spelled: spelled.into(),
@@ -62,6 +67,15 @@ impl Walker {
     }
 }
 
+fn verbatim(absolute: PathBuf) -> PathBuf {
+    let text = match bytes(&absolute).strip_prefix(br"\\") {
+        Some([b'?' | b'.', b'\\', ..]) => return absolute,
+        Some(share) => [br"\\?\UNC\", share].concat(),
+        None => [br"\\?\", bytes(&absolute).as_bytes()].concat(),
+    };
+    path(&text).into()
+}
+
 /// Whether a path names a device or a pipe.
 pub fn is_stream(path: &[u8]) -> bool {
     let path = path.to_ascii_lowercase();
@@ -70,10 +84,10 @@ pub fn is_stream(path: &[u8]) -> bool {
 
 pub type Identity = Vec<u8>;
 
-/// Equal for all names of one file, but for hard links.
+/// The final path, which is what LLVM compares here. So hard links differ.
 pub fn identity(real: &Path, _: &Metadata) -> Identity {
     let real = real.canonicalize().unwrap_or_else(|_| real.into());
-    bytes(&real).to_ascii_lowercase()
+    HOST.plain(bytes(&real)).into()
 }
 
 /// Whether a file was written after a time.
@@ -90,4 +104,27 @@ pub fn hold(_: &Path) -> Option<File> {
 /// Windows cannot tell without trying.
 pub fn writable(_: &[u8]) -> bool {
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lead_from_a_drive_or_a_share() {
+        for (folder, name, real) in [
+            (r"C:\w", r"x\..\a/b", r"C:\w\a\b"),
+            (r"C:\w", r"\a", r"C:\a"),
+            (r"\\host\share\w", r"..\..\a", r"\\host\share\a"),
+            (r"\\?\C:\w", "../a/b", r"\\?\C:\a\b"),
+            (r"\\?\UNC\host\share\w", "a", r"\\?\UNC\host\share\w\a"),
+        ] {
+            let known = |asked: &Path| {
+                assert_eq!(asked.as_os_str(), real);
+                Some(Node::Absent)
+            };
+            let (route, _) = Walker::new(folder.as_ref()).walk(name.as_bytes(), &known);
+            assert_eq!(route.from_root, HOST.below_root(real.as_bytes()));
+        }
+    }
 }
