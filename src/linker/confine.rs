@@ -3,6 +3,10 @@
 use std::path::PathBuf;
 
 #[derive(Clone, Debug)]
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "only Linux enforces one")
+)]
 pub struct Confinement {
     /// Files and folders that it may read and run.
     pub read: Vec<PathBuf>,

@@ -1,8 +1,10 @@
 //! Starting a program on Windows, and waiting for it.
 
 use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, Read, Write};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
@@ -27,6 +29,7 @@ use crate::linker::{Ending, Finished, Job, Streams};
 const TICK: Duration = Duration::from_millis(50);
 /// How long the streams may stay open and silent after the program has ended.
 const LINGER: Duration = Duration::from_millis(200);
+const PROGRAMS: [&str; 4] = ["exe", "com", "cmd", "bat"];
 const SIGINT: i32 = 2;
 const SIGTERM: i32 = 15;
 const STATUS_CONTROL_C_EXIT: u32 = 0xc000_013a;
@@ -64,7 +67,8 @@ pub fn executable(path: PathBuf) -> Option<PathBuf> {
         name.push(extension);
         PathBuf::from(name)
     };
-    let as_named = path.extension().map(|_| path.clone());
+    let runs = |extension: &&OsStr| PROGRAMS.iter().any(|it| extension.eq_ignore_ascii_case(it));
+    let as_named = path.extension().filter(runs).map(|_| path.clone());
     let names = [with(".exe")].into_iter().chain(as_named);
     names
         .chain([".cmd", ".bat"].map(with))
@@ -85,8 +89,22 @@ pub fn private_folder() -> io::Result<tempfile::TempDir> {
     tempfile::TempDir::with_prefix("linkrepro-")
 }
 
+/// cmd has no escape for a quote. After `/s /c` it takes a line as it is, between two of them.
+fn command(job: &Job) -> Command {
+    match &job.args[..] {
+        [s, c, line] if job.program == "cmd" && s == "/s" && c == "/c" => {
+            let mut bare = job.clone();
+            bare.args.pop();
+            let mut command = bare.command();
+            command.raw_arg(OsString::from_iter(["\"".as_ref(), &**line, "\"".as_ref()]));
+            command
+        }
+        _ => job.command(),
+    }
+}
+
 pub fn run(job: &Job) -> io::Result<Finished> {
-    let mut command = job.command();
+    let mut command = command(job);
     let taps = connect(&mut command, job.streams)?;
     let mut child = command.spawn()?;
     // Closes our copies of the child's streams.
