@@ -36,7 +36,8 @@ if not defined LINKER set LINKER=@PROGRAM@
 if exist "%LINKER%" for %%f in ("%LINKER%") do set "LINKER=%%~ff"
 set flavor=
 for %%f in ("%LINKER%") do for %%n in (lld rust-lld) do if /i "%%~nf"=="%%n" set flavor=-flavor @FLAVOR@
-pushd "%~dp0" || exit /b 2
+pushd "%~dp0"
+if not exist response.txt exit /b 2
 for %%v in (@VARIABLES@) do set %%v=
 "%LINKER%" %flavor% @response.txt %*
 set status=%errorlevel%
