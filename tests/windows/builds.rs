@@ -14,11 +14,13 @@ fn a_shim_is_a_program_that_links_as_the_real_one_does() {
     let ran = w.ok(r#"
         win shim 'my shims' --dir repros --when failure
         win shim 'my shims' --dir repros --when failure
-        test ! -L 'my shims/lld-link.exe' && test "$(head -c2 'my shims/lld-link.exe')" = MZ
+        test ! -L 'my shims/lld-link.exe'
+        test "$(head -c2 'my shims/lld-link.exe')" = MZ
         wine lld-link good.obj /entry:main /Brepro /out:app.exe && mv app.exe bare.exe
-        wine 'my shims\LLD-LINK.EXE' good.obj /entry:main /Brepro /out:app.exe && cmp app.exe bare.exe
+        wine 'my shims\LLD-LINK.EXE' good.obj /entry:main /Brepro /out:app.exe
+        cmp app.exe bare.exe
         batch "set PATH=$D\\my shims;%PATH%" 'lld-link bad.obj /entry:main /out:one.exe' 'echo status %errorlevel%' \
-          'linkrepro-launcher lld-link bad.obj /entry:main /out:two.exe' 'echo launcher %errorlevel%'
+          'linkrepro-launcher lld-link bad.obj /entry:main /out:two.exe' 'echo launcher %errorlevel%' 'exit 0'
         rm ./*.obj
         replays repros/one*
         win report repros"#);
@@ -45,7 +47,7 @@ fn run_hooks_path_cmake_and_cargo() {
         CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER=$real win run --dir repros -- '.\build'"#,
     );
     ran.says("saw 4 links, of which 3 failed; kept 3 archives");
-    w.ok("test -f fine.exe && rm ./*.obj
+    w.ok("rm fine.exe ./*.obj
           for name in path cmake cargo; do win replay repros/$name*; done");
 }
 
@@ -63,5 +65,5 @@ fn run_finds_link_exe_on_the_path_that_rustc_gives_it() {
           '@exit %errorlevel%' >build.cmd
         win run --dir repros -- cmd /c build.cmd"#);
     ran.says("kept 1 archive");
-    w.ok("rm ./*.obj && replays repros/*");
+    w.ok("rm ./*.obj; replays repros/*");
 }

@@ -3,19 +3,30 @@
 use crate::Windows;
 use crate::support::FIXTURES;
 
-/// The Windows LLD has no XML library, and would run Microsoft's `mt.exe`.
-const NEEDS_MT: &str = "manifest-input";
+/// The Windows LLD that we have lacks the MinGW driver, and would run Microsoft's `mt.exe`.
+const NEVER: [&str; 2] = ["mingw-", "manifest-input"];
+/// Links that need Unix: its hard links, its symlinks, its root, or a Linux program.
+const NOT_CAPTURED: [&str; 4] = [
+    "one-file-three-names",
+    "same-base-name",
+    "option-spellings",
+    "toolchain-library",
+];
 
-/// Reads a case, and leaves its command in `argv` and `$PWD`. Its inputs are below `$W`.
+/// Reads a case, and leaves its command in `argv` and `$PWD`. The folder is on `Z:` alone, where
+/// the Unix paths inside files lead to the same place.
 const SET_UP: &str = r#"
-    top=$W W=$W/work && mkdir work && cd work
+    top=$(mktemp -d "$TMPDIR-case-XXXXXX") && trap 'rm -rf "$top"' EXIT
+    W=$top/work Z=Z:${top//\//\\} && mkdir "$W" && cd "$W"
+    # lld-link adds no extension to a path with a dot in it.
+    [[ $name != default-library-paths || $W != *.* ]] || exit 0
     link() { argv=("$@"); }
     output() { :; }
     view() { :; }
     fails() { expected=1; }
     expected=0
     source "$FIXTURES/roundtrip/coff/$name.sh"
-    # captures LINKREPRO: and then removes the inputs.
+    # captures LINKREPRO ARCHIVE: and then removes the inputs.
     captures() {
       local status=0
       "$1" capture -o "$2" -- "${argv[@]}" || status=$?
@@ -28,7 +39,7 @@ fn each_case(skipped: &[&str], script: &str) {
     let files = std::fs::read_dir(format!("{FIXTURES}/roundtrip/coff")).unwrap();
     let name = |path: std::path::PathBuf| path.file_stem().unwrap().to_str().unwrap().to_owned();
     let mut names: Vec<_> = files.map(|file| name(file.unwrap().path())).collect();
-    names.retain(|name| !skipped.contains(&name.as_str()));
+    names.retain(|name| !NEVER.iter().chain(skipped).any(|it| name.starts_with(it)));
     names.sort();
     assert!(!names.is_empty());
     let failure = |name: &String| {
@@ -43,7 +54,7 @@ fn each_case(skipped: &[&str], script: &str) {
 #[ignore = "needs scripts/test-windows"]
 fn captured_on_linux_they_replay_on_windows() {
     each_case(
-        &[NEEDS_MT],
+        &[],
         r#"captures linkrepro "$top/repro.tar"
            win replay repro.tar"#,
     );
@@ -53,12 +64,12 @@ fn captured_on_linux_they_replay_on_windows() {
 #[ignore = "needs scripts/test-windows"]
 fn captured_on_windows_they_replay_on_both() {
     each_case(
-        &[NEEDS_MT],
-        r#"argv=("${argv[@]//"$W"/"$D\\work"}")
+        &NOT_CAPTURED,
+        r#"argv=("${argv[@]//"$W"/"$Z\\work"}")
            for name in LINK _LINK_ LIB; do
-             [[ ! -v $name ]] || export "$name=${!name//"$W"/"$D\\work"}"
+             [[ ! -v $name ]] || export "$name=${!name//"$W"/"$Z\\work"}"
            done
-           captures win "$D\\repro.tar"
+           captures win "$Z\\repro.tar"
            replays repro.tar"#,
     );
 }

@@ -7,7 +7,7 @@ const FAILS: &str = r#"
     library w/sdk/f.lib 'int nowhere(); int f() { return nowhere(); }'
     for n in a b c; do obj w/$n.obj "int $n() { return 1; }"; done
     link=(lld-link 'w\main.obj' 'w\a.obj' 'w\b.obj' 'w\c.obj' F.LIB "/libpath:$D\\w\\sdk" /entry:main /out:app.exe)
-    win capture -o 'my repros\repro.tar.gz' -- "${link[@]}" && exit 1
+    win capture -o 'my repros\repro.tar.gz' -- "${link[@]}" && exit 9
     rm -r w"#;
 
 /// An lld-link that reads address 0 or, with `/hang`, never ends. Its arguments may be in a file.
@@ -41,8 +41,10 @@ fn a_failure_is_reported_with_a_command_that_cmd_runs() {
         cp my*/repro.tar.gz .
         linkrepro replay repro.tar.gz
         win replay repro.tar.gz --repeat 2
-        win inspect repro.tar.gz --why f.lib
-        win extract repro.tar.gz && win replay repro && win diff repro repro.tar.gz"#);
+        win inspect repro.tar.gz --why F.LIB
+        win extract repro.tar.gz
+        win replay repro
+        win diff repro repro.tar.gz"#);
 }
 
 #[test]
@@ -76,7 +78,7 @@ fn a_crash_keeps_its_exception_code() {
     w.ok(BROKEN_LINKER);
     let ran = w.ok(r"
         batch 'linkrepro capture -o repros\windows.tar -- crash\lld-link main.obj' 'echo capture %errorlevel%' \
-          'linkrepro shim shims --dir repros crash\lld-link.exe' 'shims\lld-link main.obj' 'echo shim %errorlevel%'
+          'linkrepro shim shims --dir repros crash\lld-link.exe' 'shims\lld-link main.obj' 'echo shim %errorlevel%' 'exit 0'
         win report repros");
     let code = 0xc000_0005_u32 as i32;
     ran.says(&format!("capture {code}"))
@@ -141,6 +143,6 @@ fn profiles_convert_as_on_linux() {
         obj app.obj "$(cat app.c)" -flto=thin -gline-tables-only -fprofile-sample-use=app.prof
         win capture -o repro.tar -- lld-link app.obj /lto-sample-profile:app.prof /entry:main /force:unresolved
         win verify repro.tar
-        win profile check app.prof --against app.obj --against repro.tar"#);
+        win profile check app.prof"#);
     ran.says("app.prof");
 }

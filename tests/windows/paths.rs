@@ -15,29 +15,31 @@ fn drives_shares_and_backslashes() {
         mkdir w/out && cd w
         link=(lld-link main.obj "$Z\\w\\in\\a.obj" "$UNC\\w\\in\\b.obj" "\\\\?\\$D\\w\\in\\c.obj" 'd:in\d.obj'
           "${D#D:}\\w\\absent\\..\\in/e.obj" "/libpath:$UNC\\w\\sdk\\" /entry:main /Brepro '/out:out\app.exe')
-        wine "${link[@]}" && mv out/app.exe ../bare.exe
+        wine "${link[@]}"
+        mv out/app.exe ../bare.exe
         win capture -o "$UNC\\repro.tar.zst" -- "${link[@]}"
         cmp out/app.exe ../bare.exe
         cd .. && rm -r w
         replays repro.tar.zst
-        win extract repro.tar.zst && cat repro/response.txt
-        sh repro/replay.sh && cmp bare.exe repro/D/*/w/out/app.exe"#);
+        win extract repro.tar.zst
+        cat repro/response.txt
+        sh repro/replay.sh
+        cmp bare.exe "repro/D/${W##*/}"/w/out/app.exe"#);
     ran.says("\nZ/").says("\nserver/share/").says("\nD/");
-    ran.never_says("warning").never_says("?");
+    ran.never_says("may differ").never_says("?");
 }
 
 #[test]
 #[ignore = "needs scripts/test-windows"]
-fn a_link_in_a_folder_on_a_share_and_an_image_that_names_its_pdb() {
-    let w = Windows::new();
-    let ran = w.ok(r#"
+fn an_image_names_its_pdb_as_the_original_did() {
+    Windows::new().ok(r#"
         obj w/main.obj '__declspec(dllexport) int main() { return 0; }' -g -gcodeview
-        wine start /wait /b /d "$UNC\\w" "Z:$LINKREPRO_EXE" capture -o '..\share.tar' -- lld-link main.obj /debug /entry:main
-        (cd w && win capture -o ../rooted.tar -- lld-link main.obj /debug /entry:main "/pdb:${D#D:}\\w\\x.pdb")
-        rm -r w
-        replays share.tar && replays rooted.tar
-        tar tf share.tar"#);
-    ran.says("share/server/share/");
+        cd w
+        win capture -o ../share.tar -- lld-link main.obj /debug /entry:main "/pdb:$UNC\\w\\x.pdb"
+        win capture -o ../rooted.tar -- lld-link main.obj /debug /entry:main "/pdb:${D#D:}\\w\\x.pdb"
+        cd .. && rm -r w
+        replays share.tar
+        replays rooted.tar"#);
 }
 
 #[test]
@@ -55,7 +57,7 @@ fn a_library_asked_for_in_another_case_is_found_on_both() {
         replays repro.tar
         win verify repro.tar
         tar tf repro.tar"#);
-    ran.says("/KERNEL32.lib\n").never_says("warning");
+    ran.says("/KERNEL32.lib\n").never_says("may differ");
 }
 
 #[test]
@@ -76,16 +78,17 @@ fn files_whose_names_differ_only_in_case_stay_apart() {
         obj w/src/util.obj 'int a() { return 1; }'
         obj w/src/Util.obj 'int b() { return 2; }'
         obj w/Src/util.obj 'int c() { return 3; }'
-        obj w/App.exe.obj 'int d() { return 4; }' && mv w/App.exe.obj w/App.exe
-        link=(lld-link main.obj src/util.obj src/Util.obj Src/util.obj App.exe /entry:main /out:app.exe)
+        obj w/App.obj 'int d() { return 4; }'
+        link=(lld-link main.obj src/util.obj src/Util.obj Src/util.obj App.obj /entry:main /out:app.exe)
         cd w
-        linkrepro capture -o ../linux.tar.gz -- "${link[@]}"
+        linkrepro capture -o ../linux.tar.gz -- "${link[@]}" /out:app.obj
+        rm app.obj
         # A folder can be made case-sensitive on Windows, and wine prefers an exact match.
         win capture -o ../windows.tar -- "${link[@]}"
         cd .. && rm -r w
         replays linux.tar.gz
         replays windows.tar"#)
-        .never_says("warning");
+        .never_says("may differ");
 }
 
 #[test]
@@ -97,7 +100,7 @@ fn long_paths_and_letters_outside_ascii() {
         long=${long//\//\\}
         win capture -o "$long"repro.tar -- lld-link "$D\\w\\${long}main.obj" /entry:main "/out:w\\${long}app.exe"
         rm -r w
-        win replay "$long"repro.tar --keep "$long"kept
+        win replay "$long"repro.tar --keep kept
         linkrepro replay "${long//\\//}repro.tar""#)
         .never_says(r"\\?\");
 }

@@ -6,7 +6,7 @@ export D="D:\\${W##*/}" Z="Z:${W//\//\\}" UNC="\\\\server\\share\\${W##*/}"
 # win ARG...: linkrepro.exe.
 win() { wine "$LINKREPRO_EXE" "$@"; }
 
-# batch LINE...: run lines in cmd, with linkrepro.exe on PATH.
+# batch LINE...: run lines in cmd, with linkrepro.exe on PATH. The status is the last program's.
 batch() {
   printf '%s\r\n' '@echo off' "$@" >lines.cmd
   WINEPATH="$WINEPATH;Z:${LINKREPRO_EXE%/*}" wine cmd /c lines.cmd
