@@ -29,6 +29,13 @@ pub fn defined_functions(source: &Source, object: Range<u64>, mut each: impl FnM
     }
 }
 
+/// Calls `each` with the linker's name for every symbol that a bitcode file defines or uses.
+pub fn bitcode_symbols(source: &Source, mut each: impl FnMut(&[u8])) {
+    if let Some(bitcode) = Window::whole(source).as_ref().and_then(Bitcode::parse) {
+        bitcode.symbols(&mut each);
+    }
+}
+
 fn of_elf(elf: &Elf, each: &mut dyn FnMut(&[u8])) -> Option<()> {
     const STT_FUNC: u64 = 2;
     const STT_GNU_IFUNC: u64 = 10;

@@ -27,7 +27,7 @@ mod host;
 pub use bitcode::{Checksum, checksums};
 pub use elf::{Dynamic, dynamic};
 pub use fingerprint::fingerprint;
-pub use functions::defined_functions;
+pub use functions::{bitcode_symbols, defined_functions};
 pub use kind::{FileKind, Machine};
 pub use overlay::Overlay;
 pub use requests::{Requests, rename_request, requests};

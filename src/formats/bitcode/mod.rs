@@ -105,6 +105,12 @@ impl<'a> Bitcode<'a> {
         Some(patches)
     }
 
+    /// None without a symbol table that we can read.
+    pub fn symbols(&self, each: &mut dyn FnMut(&[u8])) -> Option<()> {
+        let strings = self.read(&self.blob(STRTAB_BLOCK)?)?;
+        self.symtab()?.symbols(&strings, each)
+    }
+
     pub fn functions(&self, each: &mut dyn FnMut(&[u8])) {
         // A first byte of 1 tells LLVM not to decorate a name.
         let mut each = |name: &[u8]| each(name.strip_prefix(b"\x01").unwrap_or(name));

@@ -77,6 +77,14 @@ impl<'a> Symtab<'a> {
         ))
     }
 
+    pub fn symbols(&self, strings: &[u8], each: &mut dyn FnMut(&[u8])) -> Option<()> {
+        for symbol in self.array(SYMBOLS, SYMBOL_SIZE)?.chunks_exact(SYMBOL_SIZE) {
+            let (offset, size) = pair(symbol, 0)?;
+            each(slice(strings, offset, size)?);
+        }
+        Some(())
+    }
+
     pub fn functions(&self, strings: &[u8], each: &mut dyn FnMut(&[u8])) -> Option<()> {
         for symbol in self.array(SYMBOLS, SYMBOL_SIZE)?.chunks_exact(SYMBOL_SIZE) {
             if little(symbol, 20, 4)? & (EXECUTABLE | UNDEFINED) == EXECUTABLE {
