@@ -18,4 +18,5 @@ pub use manifest::Manifest;
 #[cfg(fuzzing)]
 pub use read::fuzz;
 pub use read::{Listing, Refused, Unpacked, list, unpack, verify};
+pub use system::symlink;
 pub use write::{Packed, Writer};

@@ -24,7 +24,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use errors::Errors;
+pub use judge::{Original, failed};
 pub use opened::Opened;
+pub use outputs::is_inside;
 pub use prepared::{Prepared, run};
 pub use report::{Report, Run, Trial, Verdict};
 pub use spelling::Spellings;
