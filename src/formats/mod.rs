@@ -4,6 +4,7 @@ pub mod bitcode;
 mod coff;
 pub mod def;
 mod directives;
+pub mod edit;
 mod elf;
 mod fields;
 mod fingerprint;

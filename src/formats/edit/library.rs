@@ -1,0 +1,160 @@
+//! A library's members with their part of its index, and a GNU archive made of them.
+//!
+//! The index is carried over and never worked out again: only a compiler can list the symbols of
+//! its LTO objects, and a stale index may be the very fault.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use bstr::BString;
+use object::read::archive::{ArchiveFile, ArchiveMember};
+
+use super::bytes::{Allowance, Out};
+
+#[derive(Clone, Debug)]
+pub struct Library<'a> {
+    pub thin: bool,
+    pub members: Vec<Member<'a>>,
+    indexed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member<'a> {
+    /// In a thin archive, a path.
+    pub name: BString,
+    /// Empty in a thin archive.
+    pub data: Cow<'a, [u8]>,
+    /// What the index says that it defines.
+    pub symbols: Vec<Cow<'a, [u8]>>,
+    /// What a thin archive says of its size.
+    size: u64,
+}
+
+impl<'a> Library<'a> {
+    /// None for any other kind of file, and for a library that is damaged.
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let (file, mut allowance) = (ArchiveFile::parse(bytes).ok()?, Allowance::of(bytes));
+        let place = |member: &ArchiveMember| member.header().map(std::ptr::from_ref);
+        let (mut members, mut by_place) = (Vec::new(), HashMap::new());
+        for member in file.members() {
+            let member = member.ok()?;
+            by_place.insert(place(&member)?, members.len());
+            members.push(Member {
+                name: allowance.copy(member.name())?,
+                data: member.data(bytes).ok()?.into(),
+                symbols: Vec::new(),
+                size: member.size(),
+            });
+        }
+        let index = file.symbols().ok()?;
+        let (indexed, mut by_offset) = (index.is_some(), HashMap::new());
+        for symbol in index.into_iter().flatten() {
+            let symbol = symbol.ok()?;
+            let find = || {
+                by_place
+                    .get(&place(&file.member(symbol.offset()).ok()?)?)
+                    .copied()
+            };
+            let member = (*by_offset.entry(symbol.offset().0).or_insert_with(find))?;
+            members[member]
+                .symbols
+                .push(allowance.spend(symbol.name())?.into());
+        }
+        Some(Self {
+            thin: file.is_thin(),
+            members,
+            indexed,
+        })
+    }
+
+    /// A library like this one, with other members.
+    pub fn with<'b>(&self, members: Vec<Member<'b>>) -> Library<'b> {
+        Library {
+            thin: self.thin,
+            members,
+            indexed: self.indexed,
+        }
+    }
+
+    /// With no times, owners or modes of the original's.
+    pub fn write(&self) -> Vec<u8> {
+        let (mut names, mut body, mut symbols) = (Vec::new(), Vec::new(), Vec::new());
+        for member in &self.members {
+            symbols.extend(member.symbols.iter().map(|name| (body.len() as u64, name)));
+            let field = if self.thin
+                || member.name.len() > 15
+                || member.name.is_empty()
+                || member.name.contains(&b'/')
+            {
+                let field = format!("/{}", names.len());
+                names.extend([&member.name[..], b"/\n"].concat());
+                field.into_bytes()
+            } else {
+                [&member.name[..], b"/"].concat()
+            };
+            match self.thin {
+                true => header(&mut body, &field, member.size),
+                false => entry(&mut body, &field, &member.data),
+            }
+        }
+        let mut table = Vec::new();
+        if !names.is_empty() {
+            entry(&mut table, b"//", &names);
+        }
+        let mut file = Vec::from(if self.thin {
+            b"!<thin>\n"
+        } else {
+            b"!<arch>\n"
+        });
+        if self.indexed && !self.members.is_empty() {
+            let (field, word) = if body.len() < 1 << 31 {
+                ("/", 4)
+            } else {
+                ("/SYM64/", 8)
+            };
+            let size = word
+                + symbols
+                    .iter()
+                    .map(|(_, name)| word + name.len() + 1)
+                    .sum::<usize>();
+            let start = (8 + 60 + size.next_multiple_of(2) + table.len()) as u64;
+            let mut index = Out::new(true);
+            index.number(word, symbols.len() as u64);
+            symbols
+                .iter()
+                .for_each(|(offset, _)| index.number(word, start + offset));
+            symbols.iter().for_each(|(_, name)| _ = index.string(name));
+            index.align(2);
+            entry(&mut file, field.as_bytes(), &index.bytes);
+        }
+        [file, table, body].concat()
+    }
+}
+
+impl Member<'_> {
+    /// The same member, without a copy of its bytes.
+    pub fn borrowed(&self) -> Member<'_> {
+        Member {
+            name: self.name.clone(),
+            data: Cow::Borrowed(&self.data),
+            symbols: self
+                .symbols
+                .iter()
+                .map(|name| Cow::Borrowed(&**name))
+                .collect(),
+            size: self.size,
+        }
+    }
+}
+
+fn header(out: &mut Vec<u8>, name: &[u8], size: u64) {
+    out.extend(name);
+    out.extend(b" ".repeat(16_usize.saturating_sub(name.len())));
+    out.extend(format!("{0:<12}{0:<6}{0:<6}{1:<8}{size:<10}`\n", 0, 644).bytes());
+}
+
+fn entry(out: &mut Vec<u8>, name: &[u8], data: &[u8]) {
+    header(out, name, data.len() as u64);
+    out.extend(data);
+    out.resize(out.len().next_multiple_of(2), b'\n');
+}

@@ -1,0 +1,177 @@
+//! A rewritten object or library must link to the same bytes as the compiler's own.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use super::{Library, Object, import};
+use crate::tools;
+
+const SOURCE: &str = r#"
+template <int N> int twice(int x) { static int calls; return x * N + calls++; }
+extern "C" __attribute__((weak)) int optional() { return 3; }
+const char *words[] = {"first", "second" + 2};
+int zeros[100], (*pick)(int) = twice<2>;
+extern "C" int start() { return twice<3>(words[1][0]) + pick(zeros[7]) + optional(); }
+"#;
+
+fn shell(folder: &Path, script: &str) {
+    let mut command = Command::new("sh");
+    command
+        .args(["-ec", script])
+        .current_dir(folder)
+        .env("PATH", tools::search_path());
+    let done = command.output().unwrap();
+    assert!(
+        done.status.success(),
+        "{script}\n{}",
+        String::from_utf8_lossy(&done.stderr)
+    );
+}
+
+fn folder() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.cpp"), SOURCE).unwrap();
+    folder
+}
+
+/// `make` writes `in`, and `link` makes `out` of it.
+fn links_the_same(make: &str, link: &str, rewrite: fn(&[u8]) -> Vec<u8>) {
+    let folder = folder();
+    let (folder, input) = (folder.path(), folder.path().join("in"));
+    shell(folder, &format!("{make}; {link}; mv out expected"));
+    let written = rewrite(&fs::read(&input).unwrap());
+    assert!(
+        rewrite(&written) == written,
+        "{make}: a second writing differs"
+    );
+    fs::write(&input, written).unwrap();
+    shell(folder, &format!("{link}; cmp out expected # {make}"));
+}
+
+fn object(bytes: &[u8]) -> Vec<u8> {
+    Object::parse(bytes).unwrap().write()
+}
+
+#[test]
+fn elf_objects_of_each_class_and_byte_order() {
+    if tools::lacks(&["clang", "ld.lld"]) {
+        return;
+    }
+    let crel = "x86_64 -Wa,--crel,--allow-experimental-crel";
+    for target in [
+        "x86_64",
+        "i386",
+        "armv7",
+        "powerpc64",
+        "powerpc",
+        "mips64el",
+        "riscv64",
+        crel,
+    ] {
+        let make = format!("clang -w -g -ffunction-sections -c a.cpp -o in --target={target}");
+        links_the_same(&make, "ld.lld --icf=safe -e start in -o out", object);
+    }
+}
+
+#[test]
+fn elf_objects_with_more_sections_than_the_header_can_count() {
+    if tools::lacks(&["clang", "ld.lld"]) {
+        return;
+    }
+    let make = r#"seq 66000 | sed 's/.*/.section .text.&,"ax"; f&: nop/' | clang --target=x86_64 -x assembler -c - -o in"#;
+    links_the_same(make, "ld.lld -e 0 in -o out", object);
+}
+
+#[test]
+fn coff_objects_of_each_header() {
+    if tools::lacks(&["clang", "lld-link"]) {
+        return;
+    }
+    for target in [
+        "x86_64-windows-msvc -Xclang -cfguard-no-checks",
+        "i386-windows-msvc",
+        "aarch64-windows-msvc",
+    ] {
+        let make =
+            format!("clang -w -g -gcodeview -ffunction-sections -c a.cpp -o in --target={target}");
+        links_the_same(
+            &make,
+            "lld-link /Brepro /opt:safeicf /entry:start /subsystem:console in /out:out",
+            object,
+        );
+    }
+    let big = r#"seq 66000 | sed 's/.*/.section .text$&,"xr"; .globl f&; f&: .long f1/' | clang --target=x86_64-windows-msvc -x assembler -c - -o in"#;
+    links_the_same(
+        big,
+        "lld-link /Brepro /base:0x10000 /entry:f65999 /subsystem:console in /out:out",
+        object,
+    );
+}
+
+#[test]
+fn libraries_of_each_dialect_keep_their_index() {
+    if tools::lacks(&["clang", "llvm-ar", "ld.bfd"]) {
+        return;
+    }
+    for flags in ["--format=gnu", "--format=bsd", "--format=coff", "--thin"] {
+        let make = format!(
+            "clang -w -c a.cpp -o a-name-of-more-than-16-bytes.o; echo 'int b;' | clang -xc -c - -o b.o
+             llvm-ar {flags} rc in b.o a-*.o; llvm-ar rc plain.a b.o a-*.o"
+        );
+        // GNU ld goes by the index alone. It is given our writing of each dialect.
+        let folder = folder();
+        shell(folder.path(), &make);
+        let bytes = fs::read(folder.path().join("in")).unwrap();
+        let written = Library::parse(&bytes).unwrap().write();
+        assert!(
+            Library::parse(&written).unwrap().write() == written,
+            "{flags}"
+        );
+        fs::write(folder.path().join("in"), written).unwrap();
+        shell(
+            folder.path(),
+            "ld.bfd -e start in -o out; ld.bfd -e start plain.a -o expected; cmp out expected",
+        );
+    }
+}
+
+static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    let folder = folder();
+    let make = "clang -w -c a.cpp -o elf --target=x86_64; clang -w -c a.cpp -o coff --target=x86_64-windows-msvc
+        llvm-ar rc library elf; clang -w -c a.cpp -o crel --target=x86_64 -Wa,--crel,--allow-experimental-crel";
+    shell(folder.path(), make);
+    ["elf", "coff", "library", "crel"]
+        .map(|name| fs::read(folder.path().join(name)).unwrap())
+        .into()
+});
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn what_is_read_from_damaged_files_can_be_edited_and_written(sample: Index, damage in prop::collection::vec(any::<(Index, u8)>(), 0..6), removed: Index) {
+        static LACKS: LazyLock<bool> = LazyLock::new(|| tools::lacks(&["clang", "llvm-ar"]));
+        if *LACKS {
+            return Ok(());
+        }
+        let mut bytes = sample.get(&SAMPLES).clone();
+        for (at, byte) in &damage {
+            *at.get_mut(&mut bytes) = *byte;
+        }
+        import::rename(&bytes, |name| name.into());
+        let library = Library::parse(&bytes).map(|library| library.write());
+        let object = Object::parse(&bytes).filter(|object| !object.sections.is_empty()).map(|mut object| {
+            object.remove_sections([removed.index(object.sections.len())]);
+            object.write()
+        });
+        if damage.is_empty() {
+            prop_assert!(library.is_some() || Object::parse(&object.unwrap()).is_some());
+        }
+    }
+}
