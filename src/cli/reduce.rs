@@ -1,10 +1,190 @@
 //! `linkrepro reduce`.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use regex::bytes::{Regex, RegexBuilder};
+
 use super::Status;
+use super::output::{self, note, say, warn};
+use crate::linker::{self, Ending};
+use crate::reduce::{self, Keep, Measure, NotReproduced, Options, Progress, Report};
+use crate::replay;
+use crate::text::{Text, count, size};
 
+/// How often a log that is no terminal gets a line of progress.
+const LOG_EVERY: Duration = Duration::from_secs(10);
+
+/// Make an archive smaller while its link still does the same thing
+///
+/// A link that fails keeps its first error, or its crash. One that succeeds keeps its output.
+/// After Ctrl-C or --max-time you get the smallest link so far. The exit status is 0 when that is
+/// written, 1 if the link does not reproduce or a scrub was cut short, and 2 if we could not try.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  linkrepro reduce repro.tar -o small.tar.gz
+  linkrepro reduce repro.tar -o small.tar --match 'relocation .* out of range' --scrub
+  linkrepro reduce repro.tar -o small.tar --test './app | grep -q wrong'")]
+pub struct Args {
+    /// A .tar, .tar.gz or .tar.zst, or an unpacked folder; ours or a linker's own
+    archive: PathBuf,
+    /// The archive to write; its name picks the compression
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Keep any link whose messages have a match for REGEX
+    #[arg(long = "match", value_name = "REGEX", value_parser = pattern, allow_hyphen_values = true)]
+    pattern: Option<Regex>,
+    /// Keep any link after which this shell command exits with 0. It runs in the link's folder,
+    /// and is not confined
+    #[arg(long, value_name = "COMMAND", conflicts_with = "pattern")]
+    test: Option<OsString>,
+    /// Also zero code and data and change names, as far as the failure allows. The table of names
+    /// goes to FILE.names
+    #[arg(long)]
+    scrub: bool,
+    /// Stop after this long, and write the smallest link so far
+    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    max_time: Option<Duration>,
+    /// Use this linker [default: one of the recorded kind and version]
+    #[arg(long, value_name = "PROGRAM")]
+    linker: Option<OsString>,
+    /// End a link or a test that takes longer, as a hang [default: the time of a recorded hang]
+    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    timeout: Option<Duration>,
+    /// Allow options that load or run code, and do not confine the linker
+    #[arg(long)]
+    trust: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// We are llvm-reduce's test: ask the `reduce` that waits in the folder -o about ARCHIVE
+    #[arg(long, hide = true)]
+    for_llvm_reduce: bool,
+}
 
-pub(super) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`reduce` is not implemented")
+fn pattern(text: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(text).multi_line(true).crlf(true).build()
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Status> {
+    if args.for_llvm_reduce {
+        return Ok(reduce::answer_llvm_reduce(&args.output, &args.archive)?.into());
+    }
+    let options = Options {
+        output: args.output,
+        keep: args
+            .pattern
+            .map(Keep::Match)
+            .or(args.test.map(Keep::Test))
+            .unwrap_or(Keep::Same),
+        scrub: args.scrub,
+        max_time: args.max_time,
+        replay: replay::Options {
+            linkers: args.linker.into_iter().collect(),
+            timeout: args.timeout,
+            trust: args.trust,
+            ..replay::Options::default()
+        },
+    };
+    let (bar, logged) = (output::progress("unpacking"), Mutex::new(Instant::now()));
+    let report = reduce::reduce(&args.archive, &options, &|now: Progress| {
+        let line = format!(
+            "{}: {}, {}, after {}",
+            now.step,
+            count(now.files, "input"),
+            size(now.size),
+            count(now.trials, "trial")
+        );
+        if !bar.is_hidden() {
+            bar.set_message(line);
+        } else if let Some(mut logged) = logged
+            .lock()
+            .ok()
+            .filter(|logged| logged.elapsed() >= LOG_EVERY)
+        {
+            *logged = Instant::now();
+            note(line);
+        }
+    });
+    bar.finish_and_clear();
+    let report = match (report, linker::interrupted()) {
+        (Ok(report), _) => report,
+        (Err(_), Some(signal)) => {
+            note("interrupted with no link to write");
+            return Ok(Status::Like(Ending::Signal { signal }));
+        }
+        (Err(error), None) => {
+            let why = error.downcast::<NotReproduced>()?;
+            note(format_args!(
+                "{} does not reproduce, so nothing was written: {why}",
+                Text::of(&args.archive)
+            ));
+            if args.json {
+                output::json(
+                    &serde_json::json!({ "archive": null, "differences": [why.to_string()] }),
+                )?;
+            }
+            return Ok(Status::No);
+        }
+    };
+    report.warnings.iter().for_each(warn);
+    for difference in &report.differences {
+        warn(format_args!(
+            "the result does not replay every time: {difference}"
+        ));
+    }
+    if args.json {
+        output::json(&report)?;
+    } else {
+        print(&report);
+    }
+    let half_scrubbed = report
+        .scrub
+        .as_ref()
+        .is_some_and(|scrub| scrub.stopped.is_some());
+    Ok((report.differences.is_empty() && !half_scrubbed).into())
+}
+
+fn print(report: &Report) {
+    let measure = |measure: &Measure| {
+        format!(
+            "{} of {}, {}",
+            count(measure.inputs, "input"),
+            size(measure.bytes),
+            count(measure.arguments, "argument")
+        )
+    };
+    say(format_args!(
+        "wrote {} ({}) after {}",
+        report.archive,
+        size(report.size),
+        count(report.trials, "trial")
+    ));
+    say(format_args!("  before: {}", measure(&report.before)));
+    say(format_args!("  after:  {}", measure(&report.after)));
+    say(format_args!("  the link {}", report.keeps));
+    if let Some(stop) = report.stopped {
+        say(format_args!(
+            "  {stop}: reducing the result again may make it smaller"
+        ));
+    }
+    let Some(scrub) = &report.scrub else {
+        return;
+    };
+    say(format_args!(
+        "the original names are in {}: do not send it",
+        scrub.names
+    ));
+    if let Some(stop) = scrub.stopped {
+        say(format_args!("the scrub is NOT finished: {stop}"));
+    }
+    say("not scrubbed:");
+    say(
+        "  the linker's version, the options' names, and the sizes and layout of sections, symbols and relocations",
+    );
+    for left in &scrub.left {
+        say(format_args!("  {}: {}", left.place, left.what));
+    }
 }

@@ -11,5 +11,6 @@ mod object;
 #[cfg(test)]
 mod tests;
 
+pub use elf::hollow;
 pub use library::{Library, Member};
 pub use object::{Object, Purpose, Section};

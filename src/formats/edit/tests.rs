@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use super::{Library, Object, import};
+use super::{Library, Object, hollow, import};
 use crate::tools;
 
 const SOURCE: &str = r#"
@@ -89,6 +89,20 @@ fn elf_objects_with_more_sections_than_the_header_can_count() {
 }
 
 #[test]
+fn a_hollow_shared_library_still_links() {
+    if tools::lacks(&["clang", "ld.lld"]) {
+        return;
+    }
+    let make = "echo 'int table[9999] = {1};' | clang --target=x86_64 -xc -c - -o t.o; ld.lld -shared t.o -o in
+        echo 'extern int table[]; int start() { return table[1]; }' | clang --target=x86_64 -fno-pic -xc -c - -o m.o";
+    links_the_same(make, "ld.lld -e start m.o in -o out", |bytes| {
+        let small = hollow(bytes).unwrap_or(bytes.into());
+        assert!(small.len() < 4000);
+        small
+    });
+}
+
+#[test]
 fn coff_objects_of_each_header() {
     if tools::lacks(&["clang", "lld-link"]) {
         return;
@@ -164,7 +178,8 @@ proptest! {
         for (at, byte) in &damage {
             *at.get_mut(&mut bytes) = *byte;
         }
-        import::rename(&bytes, |name| name.into());
+        hollow(&bytes);
+import::rename(&bytes, |name| name.into());
         let library = Library::parse(&bytes).map(|library| library.write());
         let object = Object::parse(&bytes).filter(|object| !object.sections.is_empty()).map(|mut object| {
             object.remove_sections([removed.index(object.sections.len())]);

@@ -2,9 +2,11 @@
 //!
 //! The `object` crate's builder refuses section groups, which nearly every C++ object has.
 
+mod hollow;
 mod read;
 mod write;
 
+pub use hollow::hollow;
 pub(super) use read::read;
 pub(super) use write::write;
 

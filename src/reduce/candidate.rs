@@ -1,0 +1,242 @@
+//! A whole link that may be the result. Candidates share the files that they have in common.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use blake3::{Hash, Hasher};
+use bstr::{BString, ByteSlice};
+use tempfile::{NamedTempFile, TempPath};
+use walkdir::WalkDir;
+
+use super::scrub::Renaming;
+use crate::archive::manifest::{LOG, MANIFEST, REPLAY_CMD, REPLAY_SH, RESPONSE, VERSION};
+use crate::command::Arg;
+use crate::formats::FileKind;
+use crate::paths::HOST;
+use crate::replay::Opened;
+use crate::text::{bytes, printable};
+
+/// All names are relative to the top folder, with `/` between the parts.
+#[derive(Clone, Default)]
+pub struct Candidate {
+    pub args: Vec<Arg>,
+    pub files: BTreeMap<BString, File>,
+    pub symlinks: BTreeMap<BString, BString>,
+    /// With the folder of each file, each symlink and each folder.
+    pub folders: BTreeSet<BString>,
+    /// The main output, as the linker spells it.
+    pub output: BString,
+    pub renaming: Option<Arc<Renaming>>,
+}
+
+#[derive(Clone)]
+pub struct File {
+    pub kind: FileKind,
+    pub contents: Arc<Contents>,
+}
+
+/// Bytes on disk that never change. They go when no candidate has them.
+pub struct Contents {
+    pub path: TempPath,
+    /// Of the bytes; for a file as it came, of its name, which saves reading it.
+    pub hash: Hash,
+    pub stamp: Stamp,
+}
+
+/// Enough to tell that a file was written to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    pub size: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    pub fn of(file: &Path) -> io::Result<Self> {
+        let metadata = fs::symlink_metadata(file)?;
+        Ok(Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    }
+}
+
+impl File {
+    pub fn read(&self) -> Result<Vec<u8>> {
+        fs::read(&self.contents.path).context("cannot read a temporary file")
+    }
+
+    pub fn size(&self) -> u64 {
+        self.contents.stamp.size
+    }
+
+    /// The same kind of file with other bytes, which are kept beside this one's.
+    pub fn with(&self, bytes: &[u8]) -> Result<Self> {
+        let hash = blake3::hash(bytes);
+        if hash == self.contents.hash {
+            return Ok(self.clone());
+        }
+        let store = || -> io::Result<_> {
+            let mut file =
+                NamedTempFile::new_in(self.contents.path.parent().unwrap_or(Path::new(".")))?;
+            file.write_all(bytes)?;
+            let path = file.into_temp_path();
+            Ok(Contents {
+                stamp: Stamp::of(&path)?,
+                path,
+                hash,
+            })
+        };
+        let contents = store()
+            .context("cannot write a temporary file; set TMPDIR to a folder with more room")?;
+        Ok(Self {
+            kind: self.kind,
+            contents: contents.into(),
+        })
+    }
+
+    fn adopt(path: PathBuf, name: &[u8]) -> Result<Self> {
+        let mut start = Vec::new();
+        fs::File::open(&path)?.take(64).read_to_end(&mut start)?;
+        let (hash, stamp) = (
+            Hasher::new_derive_key("an input as it came")
+                .update(name)
+                .finalize(),
+            Stamp::of(&path)?,
+        );
+        let contents = Contents {
+            path: TempPath::try_from_path(path)?,
+            hash,
+            stamp,
+        };
+        Ok(Self {
+            kind: FileKind::of(&start),
+            contents: contents.into(),
+        })
+    }
+}
+
+/// The name in a candidate of something below `root`.
+pub fn name_below(root: &Path, place: &Path) -> Option<BString> {
+    Some(bstr::join("/", HOST.parts(bytes(place.strip_prefix(root).ok()?))).into())
+}
+
+/// Where a symlink leads, as an archive writes it.
+pub fn symlink_target(link: &Path) -> io::Result<BString> {
+    let slash = |&byte: &u8| if HOST.is_separator(byte) { b'/' } else { byte };
+    Ok(bytes(&fs::read_link(link)?).iter().map(slash).collect())
+}
+
+/// The last part of a path, whichever system wrote it.
+pub fn leaf(name: &[u8]) -> &[u8] {
+    &name[name.rfind_byteset("/\\").map_or(0, |at| at + 1)..]
+}
+
+impl Candidate {
+    /// Takes over the files of an archive, but for our own and the originals of rewritten ones.
+    pub fn of(opened: &Opened, args: Vec<Arg>) -> Result<Self> {
+        let inputs = opened.manifest.iter().flat_map(|manifest| &manifest.inputs);
+        let originals = inputs.filter_map(|input| Some(&input.rewritten_from.as_ref()?.path[..]));
+        let own = [RESPONSE, VERSION, LOG, REPLAY_SH, REPLAY_CMD, MANIFEST].map(str::as_bytes);
+        let left_out: BTreeSet<_> = originals.chain(own).collect();
+        let mut candidate = Self {
+            args,
+            ..Self::default()
+        };
+        for entry in WalkDir::new(&opened.root).min_depth(1) {
+            let entry = entry?;
+            let name = name_below(&opened.root, entry.path()).unwrap_or_default();
+            if left_out.contains(&name[..]) {
+                continue;
+            } else if entry.file_type().is_dir() {
+                candidate.folders.insert(name);
+            } else if entry.file_type().is_symlink() {
+                candidate
+                    .symlinks
+                    .insert(name, symlink_target(entry.path())?);
+            } else {
+                let file = File::adopt(entry.into_path(), &name);
+                let file = file.with_context(|| format!("cannot read {}", printable(&name)))?;
+                candidate.files.insert(name, file);
+            }
+        }
+        Ok(candidate)
+    }
+
+    /// Equal for candidates that are the same link.
+    pub fn key(&self) -> Hash {
+        let mut hasher = Hasher::new();
+        let mut add = |tag: u8, first: &[u8], second: &[u8]| {
+            hasher
+                .update(&[tag])
+                .update(&first.len().to_le_bytes())
+                .update(first);
+            hasher.update(&second.len().to_le_bytes()).update(second);
+        };
+        add(0, &self.output, b"");
+        self.args
+            .iter()
+            .flat_map(Arg::words)
+            .for_each(|word| add(1, &word, b""));
+        self.files
+            .iter()
+            .for_each(|(name, file)| add(2, name, file.contents.hash.as_bytes()));
+        self.symlinks
+            .iter()
+            .for_each(|(name, target)| add(3, name, target));
+        self.folders.iter().for_each(|name| add(4, name, b""));
+        hasher.finalize()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.files.values().map(File::size).sum()
+    }
+
+    /// The files of some kinds, largest first.
+    pub fn files_of(&self, kinds: &[FileKind]) -> Vec<(BString, File)> {
+        let files = self
+            .files
+            .iter()
+            .filter(|(_, file)| kinds.contains(&file.kind));
+        let mut files: Vec<_> = files
+            .map(|(name, file)| (name.clone(), file.clone()))
+            .collect();
+        files.sort_by_key(|(_, file)| std::cmp::Reverse(file.size()));
+        files
+    }
+
+    pub fn with_file(&self, name: &BString, file: File) -> Self {
+        let mut next = self.clone();
+        next.files.insert(name.clone(), file);
+        next
+    }
+
+    pub fn with_files<'a>(&self, files: impl IntoIterator<Item = &'a (BString, File)>) -> Self {
+        let mut next = self.clone();
+        next.files.extend(files.into_iter().cloned());
+        next
+    }
+
+    /// Puts back the folders that hold something.
+    pub fn add_parents(&mut self) {
+        let mut parents = BTreeSet::new();
+        for name in self
+            .files
+            .keys()
+            .chain(self.symlinks.keys())
+            .chain(&self.folders)
+        {
+            for end in name.rfind_iter("/") {
+                if !parents.insert(&name[..end]) {
+                    break;
+                }
+            }
+        }
+        let parents: Vec<_> = parents.into_iter().map(BString::from).collect();
+        self.folders.extend(parents);
+    }
+}

@@ -1,0 +1,55 @@
+//! Where the result and its table of names go.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::scrub::Renaming;
+use crate::text::{Text, printable};
+
+/// The table of names for an archive.
+pub fn table_path(archive: &Path) -> PathBuf {
+    archive.with_added_extension("names")
+}
+
+/// Fails if writing `output` would change the archive or folder `original`.
+pub fn spare_original(original: &Path, output: &Path) -> Result<()> {
+    let in_folder = || {
+        Some(
+            std::path::absolute(output)
+                .ok()?
+                .parent()?
+                .canonicalize()
+                .ok()?
+                .join(output.file_name()?),
+        )
+    };
+    let places = [output.canonicalize().ok(), in_folder()];
+    if original.canonicalize().is_ok_and(|original| {
+        places
+            .iter()
+            .flatten()
+            .any(|place| place.starts_with(&original))
+    }) {
+        let (output, original) = (Text::of(output), Text::of(original));
+        bail!("writing {output} would change the original, {original}; give -o another name");
+    }
+    Ok(())
+}
+
+/// One name a line: the new one, a tab, and the old one. Only its owner can read the file.
+pub fn write_table(path: &Path, renaming: Option<&Renaming>) -> Result<()> {
+    let rows = renaming.into_iter().flat_map(Renaming::table);
+    let text: String = rows
+        .map(|(new, old)| format!("{}\t{}\n", printable(&new), printable(old)))
+        .collect();
+    let write = || -> Result<()> {
+        let mut file =
+            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", Text::of(path)))
+}

@@ -1,0 +1,108 @@
+//! Removing inputs and options from the command line.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::Named;
+use crate::command::{Arg, Kind, Role};
+use crate::reduce::candidate::{Candidate, leaf};
+use crate::reduce::reducer::Reducer;
+
+/// Options that must go together or not at all, without their dashes.
+const PAIRS: [(&[&str], &[&str]); 3] = [
+    (&["start-group", "("], &["end-group", ")"]),
+    (&["start-lib"], &["end-lib"]),
+    (&["push-state"], &["pop-state"]),
+];
+
+pub fn is_input(arg: &Arg) -> bool {
+    matches!(arg.role, Role::Input | Role::Library | Role::DefaultLibrary)
+}
+
+/// Without these a link could reach outside its folder, or write over an input.
+fn must_stay(kind: Kind, arg: &Arg) -> bool {
+    // It is what makes lld read the other options as MinGW's.
+    (kind, arg.role) == (Kind::LldMingw, Role::Machine)
+        || matches!(
+            arg.role,
+            Role::Output
+                | Role::Sysroot
+                | Role::Chroot
+                | Role::ChangeFolder
+                | Role::IgnoreEnvironment
+        )
+}
+
+/// Removes as many of `pieces` as it can. Each is the indexes of some arguments.
+pub fn remove(reducer: &mut Reducer, pieces: &[Vec<usize>], wanted: &[bool]) -> Result<()> {
+    let base = reducer.best.clone();
+    reducer.halve(wanted, |taken| {
+        let mut stays = vec![true; base.args.len()];
+        let gone = pieces.iter().zip(taken).filter(|(_, taken)| **taken);
+        gone.flat_map(|(piece, _)| piece)
+            .for_each(|&at| stays[at] = false);
+        let (mut next, mut stays) = (Candidate::clone(&base), stays.into_iter());
+        next.args.retain(|_| stays.next() == Some(true));
+        Ok(next)
+    })
+}
+
+pub fn inputs(reducer: &mut Reducer) -> Result<()> {
+    let (named, args) = (Named::by(reducer), &reducer.best.args);
+    let inputs = || args.iter().enumerate().filter(|(_, arg)| is_input(arg));
+    let is_named = |arg: &Arg| {
+        let name = leaf(arg.value.strip_prefix(b":").unwrap_or(&arg.value));
+        named.has(name) || (arg.role == Role::Library && named.has(&[b"lib", name].concat()))
+    };
+    let wanted: Vec<_> = inputs().map(|(_, arg)| is_named(arg)).collect();
+    let pieces: Vec<_> = inputs().map(|(at, _)| vec![at]).collect();
+    remove(reducer, &pieces, &wanted)
+}
+
+pub fn options(reducer: &mut Reducer) -> Result<()> {
+    let pieces = option_pieces(reducer.runner.kind, &reducer.best.args);
+    remove(reducer, &pieces, &vec![false; pieces.len()])
+}
+
+fn option_pieces(kind: Kind, args: &[Arg]) -> Vec<Vec<usize>> {
+    let mut pieces: Vec<Vec<usize>> = Vec::new();
+    let mut open = PAIRS.map(|_| Vec::new());
+    for (at, arg) in args
+        .iter()
+        .enumerate()
+        .filter(|(_, arg)| !is_input(arg) && !must_stay(kind, arg))
+    {
+        let name = arg.before.trim_start_with(|c| c == '-' || c == '/');
+        let is_any = |names: &[&str]| {
+            names
+                .iter()
+                .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+        };
+        let closed = PAIRS
+            .iter()
+            .position(|pair| is_any(pair.1))
+            .and_then(|pair| open[pair].pop());
+        if let Some(pair) = PAIRS.iter().position(|pair| is_any(pair.0)) {
+            open[pair].push(pieces.len());
+        }
+        match closed {
+            Some(piece) => Vec::push(&mut pieces[piece], at),
+            None => pieces.push(vec![at]),
+        }
+    }
+    pieces
+}
+
+/// Takes out the `--chroot` of a linker's own archive, which other linkers reject, unless some
+/// path depends on it.
+pub fn chroot(reducer: &mut Reducer) -> Result<()> {
+    let mut next = Candidate::clone(&reducer.best);
+    next.args.retain(|arg| arg.role != Role::Chroot);
+    if next.args.len() < reducer.best.args.len() {
+        let (with, without) = (reducer.survey()?, reducer.survey_of(&next)?);
+        if with.files.keys().eq(without.files.keys()) {
+            reducer.offer(next)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Removing parts of linker scripts, version scripts, `.def` files and lists of symbols.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+
+use super::Named;
+use crate::command::Role;
+use crate::formats::{FileKind, script};
+use crate::profile::Profile;
+use crate::reduce::candidate::{File, leaf};
+use crate::reduce::reducer::Reducer;
+
+pub fn is_text(bytes: &[u8]) -> bool {
+    bytes
+        .iter()
+        .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+}
+
+/// The files in `INPUT` and `GROUP`.
+pub fn script_inputs(reducer: &mut Reducer) -> Result<()> {
+    for (name, file) in reducer.best.files_of(&[FileKind::Script]) {
+        let (text, named) = (file.read()?, Named::by(reducer));
+        let mut inputs = script::parse(&text);
+        inputs.retain(|input| input.usage == script::Usage::Input);
+        let wanted: Vec<_> = inputs
+            .iter()
+            .map(|input| named.has(leaf(&input.text)))
+            .collect();
+        let with_comma = |input: &script::Name| {
+            let gap = text[input.span.end..]
+                .iter()
+                .take_while(|byte| b" ,".contains(byte))
+                .count();
+            input.span.start..input.span.end + gap
+        };
+        let spans: Vec<_> = inputs.iter().map(with_comma).collect();
+        cut(reducer, (&name, &file), &text, &spans, &wanted)?;
+    }
+    Ok(())
+}
+
+/// Whole blocks in braces first, then lines.
+pub fn lines(reducer: &mut Reducer) -> Result<()> {
+    // Cutting a file of options could make one that was never checked.
+    if reducer
+        .best
+        .args
+        .iter()
+        .any(|arg| arg.role == Role::LlvmOptionFile)
+    {
+        return Ok(());
+    }
+    for pieces in [blocks, each_line] {
+        for (name, file) in
+            reducer
+                .best
+                .files_of(&[FileKind::Script, FileKind::Other, FileKind::SampleProfile])
+        {
+            let text = file.read()?;
+            if is_text(&text)
+                && (file.kind != FileKind::SampleProfile || Profile::read(&text).is_err())
+            {
+                let spans = pieces(&text);
+                cut(
+                    reducer,
+                    (&name, &file),
+                    &text,
+                    &spans,
+                    &vec![false; spans.len()],
+                )?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn each_line(text: &[u8]) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let span = |line: &[u8]| {
+        end += line.len();
+        end - line.len()..end
+    };
+    text.lines_with_terminator().map(span).collect()
+}
+
+/// Comments, and the lines from each `{` to its `}` with a heading that stands above.
+fn blocks(text: &[u8]) -> Vec<Range<usize>> {
+    let (mut spans, mut open, mut above) = (Vec::new(), Vec::new(), 0);
+    for line in each_line(text) {
+        let heading = if text[line.clone()].trim_ascii().starts_with(b"{") {
+            above
+        } else {
+            line.start
+        };
+        for byte in &text[line.clone()] {
+            match byte {
+                b'{' => open.push(heading),
+                b'}' => spans.extend(
+                    open.pop()
+                        .filter(|start| *start < line.start)
+                        .map(|start| start..line.end),
+                ),
+                _ => {}
+            }
+        }
+        above = line.start;
+    }
+    let mut from = 0;
+    while let Some(start) = text[from..].find("/*").map(|at| from + at)
+        && let Some(size) = text[start + 2..].find("*/")
+    {
+        from = start + size + 4;
+        spans.push(start..from);
+    }
+    spans
+}
+
+/// The spans may overlap.
+fn cut(
+    reducer: &mut Reducer,
+    (name, file): (&BString, &File),
+    text: &[u8],
+    spans: &[Range<usize>],
+    wanted: &[bool],
+) -> Result<()> {
+    let base = reducer.best.clone();
+    reducer.halve(wanted, |taken| {
+        let mut gone: Vec<_> = spans
+            .iter()
+            .zip(taken)
+            .filter(|(_, taken)| **taken)
+            .map(|(span, _)| span)
+            .collect();
+        gone.sort_by_key(|span| span.start);
+        let (mut rest, mut from) = (Vec::new(), 0);
+        for span in gone {
+            rest.extend(&text[from..span.start.max(from)]);
+            from = from.max(span.end);
+        }
+        rest.extend(&text[from..]);
+        Ok(base.with_file(name, file.with(&rest)?))
+    })
+}

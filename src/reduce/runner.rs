@@ -1,0 +1,272 @@
+//! Running a candidate's link as a replay would, and the user's test after it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use bstr::BString;
+
+use super::Stop;
+use super::candidate::{Candidate, name_below};
+use super::goal::{Goal, Ran};
+use super::stage::Stage;
+use crate::archive::manifest::{LOG, PRIVATE, RESPONSE, Why};
+use crate::command::{self, Invocation, Kind, Role};
+use crate::discover::{self, Before};
+use crate::formats::FileKind;
+use crate::linker::{self, Ending, Fingerprint, Finished, Job, Streams};
+use crate::paths::HOST;
+use crate::replay::{self, Prepared};
+use crate::text::{Text, bytes, path};
+
+const SHELL: [&str; 2] = if cfg!(windows) {
+    ["cmd", "/c"]
+} else {
+    ["/bin/sh", "-c"]
+};
+
+pub struct Runner {
+    pub kind: Kind,
+    pub prepared: Prepared,
+    pub trust: bool,
+    /// When a link or a test is given up, where no `--timeout` says.
+    pub patience: Option<Duration>,
+    /// The archive's own files that are the same for every candidate, such as `replay.sh`.
+    pub fixed: Vec<(&'static str, Vec<u8>)>,
+}
+
+/// What a candidate's link reads, by the linker's rules.
+pub struct Survey {
+    pub files: BTreeMap<BString, Found>,
+    /// The folders and symlinks on the way to those, and to the outputs.
+    pub passed: BTreeSet<BString>,
+    pub missing: Vec<BString>,
+    pub output: BString,
+}
+
+pub struct Found {
+    pub kind: FileKind,
+    /// `by` is the `order` of another file.
+    pub why: Why,
+    pub order: usize,
+    /// Whether it is a plain input on the command line.
+    pub typed: bool,
+}
+
+impl Runner {
+    /// A stage in a new folder at the real path `root`.
+    pub fn stage(&self, root: &Path) -> Result<Stage> {
+        Ok(Stage::new(root.into(), self.prepared.job_with(root, None)?))
+    }
+
+    /// Sets the stage for a candidate, and returns its link.
+    fn job(&self, stage: &mut Stage, candidate: &Candidate) -> Result<Job> {
+        stage.set(candidate)?;
+        stage.write(
+            RESPONSE,
+            &command::write_response(self.kind, &candidate.args),
+        )?;
+        fs::create_dir_all(stage.root.join(PRIVATE).join("tmp"))
+            .context("cannot make a temporary folder")?;
+        let mut job = Job {
+            cwd: stage.root.clone(),
+            ..stage.job.clone()
+        };
+        // As in a replay, we change to the folder of mold's `-C` ourselves.
+        if let Some(change) = candidate
+            .args
+            .iter()
+            .find(|arg| arg.role == Role::ChangeFolder)
+        {
+            let rest: Vec<_> = candidate
+                .args
+                .iter()
+                .filter(|arg| *arg != change)
+                .cloned()
+                .collect();
+            let name = format!("{PRIVATE}/trial.txt");
+            stage.write(&name, &command::write_response(self.kind, &rest))?;
+            let up = "../".repeat(HOST.parts(&change.value).count());
+            job.args = [
+                &self.prepared.linker.flavor[..],
+                &[format!("@{up}{name}").into()],
+            ]
+            .concat();
+            job.cwd.push(path(&change.value));
+        }
+        Ok(job)
+    }
+
+    pub fn survey(&self, stage: &mut Stage, candidate: &Candidate) -> Result<Survey> {
+        let Job {
+            program,
+            args,
+            cwd,
+            env,
+            ..
+        } = self.job(stage, candidate)?;
+        let invocation = Invocation {
+            program,
+            args,
+            cwd,
+            env,
+        };
+        let link = command::parse(self.kind, &invocation);
+        let inputs = discover::discover(&link, &invocation.env, &Before::default());
+        let typed: BTreeSet<_> = link.values(Role::Input).collect();
+        let files = inputs
+            .files
+            .into_iter()
+            .enumerate()
+            .filter_map(|(order, file)| {
+                let typed =
+                    file.why.by.is_none() && typed.contains(bstr::BStr::new(&file.why.named[..]));
+                Some((
+                    name_below(&stage.root, &file.real)?,
+                    Found {
+                        kind: file.kind,
+                        why: file.why,
+                        order,
+                        typed,
+                    },
+                ))
+            });
+        let top = [&HOST.below_root(bytes(&stage.root))[..], b"/"].concat();
+        let passed = inputs.trail.folders.iter().chain(inputs.trail.links.keys());
+        let start = name_below(&stage.root, &invocation.cwd).unwrap_or_default();
+        Ok(Survey {
+            files: files.collect(),
+            passed: passed
+                .filter_map(|name| name.strip_prefix(&top[..]))
+                .map(BString::from)
+                .collect(),
+            missing: inputs
+                .missing
+                .iter()
+                .map(|name| stage.anonymous(name).into())
+                .collect(),
+            output: crate::paths::ARCHIVE.resolve(&start, &inputs.output),
+        })
+    }
+
+    /// Fails with [`Stop`] if it was cut short, since its result then means nothing.
+    fn finish(&self, mut job: Job, deadline: Option<Instant>) -> Result<Finished> {
+        let (limit, left) = (
+            self.prepared.timeout.or(self.patience),
+            Stop::time_left(deadline)?,
+        );
+        job.timeout = limit.into_iter().chain(left).min();
+        let finished = job
+            .run()
+            .with_context(|| format!("cannot start {}", Text::of(&job.program)))?;
+        Stop::time_left(None)?;
+        if matches!(finished.ending, Ending::Hang { .. }) && job.timeout != limit {
+            return Err(Stop::OutOfTime.into());
+        }
+        Ok(finished)
+    }
+
+    pub fn link(
+        &self,
+        stage: &mut Stage,
+        candidate: &Candidate,
+        deadline: Option<Instant>,
+    ) -> Result<Ran> {
+        let Finished { ending, log } = self.finish(self.job(stage, candidate)?, deadline)?;
+        stage.check()?;
+        let place = stage.place(&candidate.output);
+        let output = || {
+            let fingerprint =
+                replay::is_inside(&stage.root, &place).then(|| Fingerprint::of(&place))??;
+            Some((
+                fingerprint,
+                blake3::Hasher::new()
+                    .update_reader(fs::File::open(&place).ok()?)
+                    .ok()?
+                    .finalize(),
+            ))
+        };
+        Ok(Ran {
+            ending,
+            log: self.portable(stage.anonymous(&log)),
+            output: ending.succeeded().then(output).flatten(),
+        })
+    }
+
+    /// GNU linkers start each message with their path, which says nothing about the link.
+    fn portable(&self, log: Vec<u8>) -> Vec<u8> {
+        let program = &self.prepared.linker.program;
+        bstr::ByteSlice::replace(
+            &log[..],
+            bytes(program),
+            program.file_name().map_or(bytes(program), bytes),
+        )
+    }
+
+    /// Runs the user's command in the folder where the link has just run.
+    pub fn test(
+        &self,
+        stage: &Stage,
+        command: &OsStr,
+        ran: &Ran,
+        deadline: Option<Instant>,
+    ) -> Result<Finished> {
+        stage.write(LOG, &ran.log)?;
+        self.fixed
+            .iter()
+            .try_for_each(|(name, bytes)| stage.write(name, bytes))?;
+        let mut invocation =
+            Invocation::here(SHELL[0].into(), vec![SHELL[1].into(), command.into()])?;
+        let status = match ran.ending {
+            Ending::Exit { code } => code,
+            Ending::Signal { signal } => 128 + signal,
+            Ending::Hang { .. } => 124,
+        };
+        invocation.cwd = stage.root.clone();
+        invocation
+            .env
+            .insert("LINKER".into(), self.prepared.linker.program.clone().into());
+        invocation
+            .env
+            .insert("LINKREPRO_STATUS".into(), status.to_string().into());
+        let finished = self.finish(Job::new(&invocation, Streams::Quiet), deadline)?;
+        stage.check()?;
+        Ok(finished)
+    }
+
+    /// What the link did, if that meets the goal.
+    pub fn trial(
+        &self,
+        stage: &mut Stage,
+        candidate: &Candidate,
+        goal: &Goal,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Ran>> {
+        let ran = self.link(stage, candidate, deadline)?;
+        let met = match goal {
+            _ if matches!(ran.ending, Ending::Hang { .. }) && self.prepared.timeout.is_none() => {
+                false
+            }
+            Goal::Test(command) => self
+                .test(stage, command, &ran, deadline)?
+                .ending
+                .succeeded(),
+            _ => goal.is_met(self.kind, &ran, candidate.renaming.as_deref()),
+        };
+        Ok(met.then_some(ran))
+    }
+}
+
+impl Stop {
+    /// None if there is no deadline.
+    pub(super) fn time_left(deadline: Option<Instant>) -> Result<Option<Duration>, Self> {
+        match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+            _ if linker::interrupted().is_some() => Err(Self::Interrupted),
+            Some(Duration::ZERO) => Err(Self::OutOfTime),
+            left => Ok(left),
+        }
+    }
+}

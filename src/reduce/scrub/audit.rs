@@ -1,0 +1,205 @@
+//! What is still private in a candidate.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use aho_corasick::AhoCorasick;
+use anyhow::Result;
+use bstr::BString;
+use serde::Serialize;
+
+use super::renaming::private_words;
+use super::{names, plain_library, plain_object, zero};
+use crate::archive::Manifest;
+use crate::archive::manifest::{LOG, MANIFEST, REPLAY_SH, RESPONSE, VERSION};
+use crate::command::Role;
+use crate::formats::FileKind;
+use crate::formats::edit::{Library, import};
+use crate::profile::Profile;
+use crate::reduce::candidate::{Candidate, File};
+use crate::text::{bytes, count, printable};
+
+/// A shorter word turns up in any file by chance.
+const TELLING: usize = 5;
+
+#[derive(Debug, Serialize)]
+pub struct Leftover {
+    /// A file as the archive names it, or some other part of the archive.
+    pub place: String,
+    pub what: String,
+}
+
+struct Audit {
+    found: Vec<Leftover>,
+    /// The words that were replaced wherever we could.
+    old_words: Vec<BString>,
+    finder: AhoCorasick,
+}
+
+/// `output` is the archive's path, whose name is also that of its top folder.
+pub fn audit(
+    candidate: &Candidate,
+    log: &[u8],
+    manifest: &Manifest,
+    output: &Path,
+) -> Result<Vec<Leftover>> {
+    let renaming = candidate.renaming.as_deref();
+    let old_words = renaming.iter().flat_map(|renaming| renaming.old_words());
+    let old_words: Vec<_> = old_words
+        .filter(|word| word.len() >= TELLING)
+        .cloned()
+        .collect();
+    let mut audit = Audit {
+        found: Vec::new(),
+        finder: AhoCorasick::new(&old_words)?,
+        old_words,
+    };
+    for (name, file) in &candidate.files {
+        audit.file(&printable(name), file)?;
+    }
+    let typed = candidate.args.iter().filter(|arg| {
+        names::stays_as_typed(arg) && !matches!(arg.role, Role::Machine | Role::Format)
+    });
+    for arg in typed {
+        audit.add(
+            RESPONSE,
+            format!(
+                "`{}` is as it was typed",
+                printable(&bstr::join(" ", arg.words()))
+            ),
+        );
+    }
+    let mut kept = BTreeSet::new();
+    names::map(candidate, &mut |_, text| {
+        let words = private_words(text)
+            .filter(|(_, core)| !renaming.is_some_and(|renaming| renaming.is_new(core)));
+        kept.extend(words.map(|(word, _)| printable(word)));
+        text.into()
+    })?;
+    if !kept.is_empty() {
+        audit.add("names that were kept", Vec::from_iter(kept).join(", "));
+    }
+    if candidate.args.iter().any(|arg| arg.role == Role::Plugin) {
+        for (name, value) in manifest
+            .plugin
+            .iter()
+            .flat_map(|plugin| &plugin.environment)
+        {
+            audit.add(
+                &format!("{MANIFEST} and {REPLAY_SH}"),
+                format!("{name}={value}"),
+            );
+        }
+    }
+    let top = output.file_name().map_or(&b""[..], |name| bytes(name));
+    for (place, text) in [
+        (LOG, log),
+        (VERSION, &manifest.linker.version),
+        ("the top folder, which is named after -o", top),
+    ] {
+        if let Some(words) = audit.old_words_in(text) {
+            audit.add(place, format!("has {words}"));
+        }
+    }
+    Ok(audit.found)
+}
+
+impl Audit {
+    fn add(&mut self, place: &str, what: impl Into<String>) {
+        self.found.push(Leftover {
+            place: place.into(),
+            what: what.into(),
+        });
+    }
+
+    fn old_words_in(&self, bytes: &[u8]) -> Option<String> {
+        let found = self
+            .finder
+            .find_overlapping_iter(bytes)
+            .map(|found| printable(&self.old_words[found.pattern()]));
+        let words: BTreeSet<_> = found.collect();
+        (!words.is_empty()).then(|| Vec::from_iter(words).join(", "))
+    }
+
+    fn file(&mut self, name: &str, file: &File) -> Result<()> {
+        let bytes = file.read()?;
+        if let Some(library) = plain_library(&bytes) {
+            for member in &library.members {
+                self.part(
+                    &format!("{name}({})", printable(&member.name)),
+                    &member.data,
+                );
+            }
+        } else if Library::parse(&bytes).is_some() {
+            self.whole(name, "a library", &bytes);
+        } else if file.kind == FileKind::SampleProfile
+            && let Ok(profile) = Profile::read(&bytes)
+        {
+            let hashes = if profile.has_md5_names() {
+                ", and the MD5 hashes of the original names"
+            } else {
+                ""
+            };
+            self.add(
+                name,
+                format!(
+                    "the samples of {}{hashes}",
+                    count(profile.functions().len(), "function")
+                ),
+            );
+        } else {
+            self.part(name, &bytes);
+        }
+        Ok(())
+    }
+
+    fn part(&mut self, name: &str, bytes: &[u8]) {
+        if let Some(mut object) = plain_object(bytes) {
+            for section in object
+                .sections
+                .iter()
+                .filter(|section| zero::is_opaque(section))
+            {
+                let left = section.data.iter().filter(|&&byte| byte != 0).count();
+                if left > 0 {
+                    self.add(
+                        name,
+                        format!(
+                            "{} of section {}",
+                            count(left, "byte"),
+                            printable(&section.name)
+                        ),
+                    );
+                }
+            }
+            let left = object.constants().filter(|value| **value != 0).count();
+            if left > 0 {
+                self.add(
+                    name,
+                    format!("{} in addends and absolute symbols", count(left, "number")),
+                );
+            }
+        } else if bytes.iter().any(|&byte| byte != 0)
+            && !names::is_plain_text(bytes)
+            && import::rename(bytes, |name| name.into()).is_none()
+        {
+            let kind = match FileKind::of(bytes) {
+                FileKind::Bitcode => "bitcode",
+                FileKind::SharedLibrary => "a shared library",
+                FileKind::ElfObject | FileKind::CoffObject => "an object that was not written anew",
+                _ => "a file that linkrepro cannot edit",
+            };
+            self.whole(name, kind, bytes);
+        }
+    }
+
+    fn whole(&mut self, name: &str, kind: &str, bytes: &[u8]) {
+        let words = self
+            .old_words_in(bytes)
+            .map(|words| format!("; it still has {words}"));
+        self.add(
+            name,
+            format!("all of it, since it is {kind}{}", words.unwrap_or_default()),
+        );
+    }
+}

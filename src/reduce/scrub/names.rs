@@ -1,0 +1,164 @@
+//! Every place in a link that holds a name.
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+
+use super::{plain_library, plain_object};
+use crate::command::{self, Arg, Role};
+use crate::formats::FileKind;
+use crate::formats::edit::{Purpose, import};
+use crate::profile::Profile;
+use crate::reduce::candidate::{Candidate, File};
+use crate::reduce::parts::{join_directives, split_directives};
+use crate::reduce::passes::is_text;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    /// One symbol, section or path.
+    Name,
+    /// A script or an option's value, which may hold several names, and numbers.
+    Text,
+}
+
+type Map<'a> = &'a mut dyn FnMut(Context, &[u8]) -> BString;
+
+/// The candidate with each name replaced by what `map` gives for it.
+pub fn map(candidate: &Candidate, map: Map) -> Result<Candidate> {
+    let mut next = Candidate {
+        output: map(Context::Name, &candidate.output),
+        ..Candidate::default()
+    };
+    next.args = candidate
+        .args
+        .iter()
+        .map(|arg| argument(arg, map))
+        .collect();
+    next.folders = candidate
+        .folders
+        .iter()
+        .map(|name| map(Context::Name, name))
+        .collect();
+    for (name, target) in &candidate.symlinks {
+        next.symlinks
+            .insert(map(Context::Name, name), map(Context::Name, target));
+    }
+    for (name, old) in &candidate.files {
+        next.files.insert(map(Context::Name, name), file(old, map)?);
+    }
+    Ok(next)
+}
+
+/// Whether the value is the linker's own word, or names a program that is not in the archive.
+pub fn stays_as_typed(arg: &Arg) -> bool {
+    matches!(
+        arg.role,
+        Role::Machine | Role::Format | Role::Plugin | Role::RunsCode | Role::Unknown
+    )
+}
+
+fn argument(arg: &Arg, map: Map) -> Arg {
+    let mut arg = arg.clone();
+    if !stays_as_typed(&arg) {
+        // All after the option's own name is the user's, as in `/pdbstream:NAME=FILE`.
+        let own = match arg.lead {
+            Some(_) => 0,
+            None => arg.before.find_byteset(":=").unwrap_or(arg.before.len()),
+        };
+        arg.before = [&arg.before[..own], &map(Context::Text, &arg.before[own..])]
+            .concat()
+            .into();
+        arg.value = map(
+            if arg.role == Role::Input {
+                Context::Name
+            } else {
+                Context::Text
+            },
+            &arg.value,
+        );
+        arg.after = map(Context::Text, &arg.after);
+    }
+    arg
+}
+
+fn file(file: &File, map: Map) -> Result<File> {
+    let bytes = file.read()?;
+    let mapped = if let Some(mut library) = plain_library(&bytes) {
+        for member in &mut library.members {
+            member.name = map(Context::Name, &member.name);
+            member
+                .symbols
+                .iter_mut()
+                .for_each(|name| *name = Vec::from(map(Context::Name, name)).into());
+            if let Some(data) = part(&member.data, map) {
+                member.data = data.into();
+            }
+        }
+        Some(library.write())
+    } else if file.kind == FileKind::SampleProfile
+        && let Ok(read) = Profile::read(&bytes)
+    {
+        profile(read, map)
+    } else {
+        part(&bytes, map)
+    };
+    file.with(&mapped.unwrap_or(bytes))
+}
+
+fn profile(mut profile: Profile, map: Map) -> Option<Vec<u8>> {
+    let (options, mut bytes) = (profile.write_options(), Vec::new());
+    if profile.has_md5_names() {
+        return None;
+    }
+    profile.rename(|name| Some(map(Context::Name, name.as_bytes()).into()));
+    profile.write(&mut bytes, &options).ok().map(|_| bytes)
+}
+
+/// Whether these bytes are text and nothing that only looks like it, such as a damaged library.
+pub fn is_plain_text(bytes: &[u8]) -> bool {
+    is_text(bytes) && FileKind::of(bytes) == FileKind::Other
+}
+
+fn part(bytes: &[u8], map: Map) -> Option<Vec<u8>> {
+    if is_plain_text(bytes) {
+        return Some(text(bytes, map));
+    }
+    let Some(mut object) = plain_object(bytes) else {
+        return import::rename(bytes, |name| map(Context::Name, name));
+    };
+    for symbol in &mut object.symbols {
+        symbol.name = map(Context::Name, &symbol.name);
+    }
+    for section in &mut object.sections {
+        section.name = map(Context::Name, &section.name);
+        match section.purpose {
+            Purpose::Libraries => section.data = map(Context::Text, &section.data).into(),
+            Purpose::Directives => section.data = directives(&section.data, map),
+            Purpose::Content | Purpose::Debug | Purpose::List => {}
+        }
+    }
+    Some(object.write())
+}
+
+/// A script's `-lNAME` must stay a search for `libNAME`.
+fn text(text: &[u8], map: Map) -> Vec<u8> {
+    let (mut out, mut from) = (Vec::new(), 0);
+    for at in text.find_iter("-l") {
+        if text[..at]
+            .last()
+            .is_some_and(|byte| byte.is_ascii_whitespace() || b"(,\"".contains(byte))
+        {
+            out.extend([&map(Context::Text, &text[from..at])[..], b"-l"].concat());
+            from = at + 2;
+        }
+    }
+    out.extend_from_slice(&map(Context::Text, &text[from..]));
+    out
+}
+
+fn directives(text: &[u8], map: Map) -> Vec<u8> {
+    let one = |word: BString| match command::coff_option(&word) {
+        arg if stays_as_typed(&arg) => map(Context::Text, &word),
+        arg => bstr::concat(argument(&arg, map).words()).into(),
+    };
+    join_directives(split_directives(text).into_iter().map(one))
+}

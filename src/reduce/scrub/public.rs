@@ -1,0 +1,35 @@
+//! The words that belong to the formats and say nothing about anyone's program.
+
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
+const EXTENSIONS: &str =
+    "a o so obj lib dll exe out bc c cc cpp s S def res pdb map ld lds txt rlib prof linkrepro";
+
+const SECTIONS: &str = "text data rodata bss tdata tbss sdata sbss ldata lbss lrodata rel ro init fini init_array \
+    fini_array preinit_array ctors dtors eh_frame eh_frame_hdr gcc_except_table comment note GNU stack gnu property \
+    linkonce group got plt interp dynamic deplibs llvm_addrsig str1 cst4 cst8 cst16 cst32 hot unlikely startup ARM \
+    exidx extab attributes riscv rdata pdata xdata idata edata sxdata gfids giats gljmp gehcont drectve tls CRT rsrc \
+    debug debug_info debug_abbrev debug_line debug_str debug_line_str debug_str_offsets debug_addr feat";
+
+const SCRIPTS: &str = "ABSOLUTE ADDR AFTER ALIGN ALIGNOF ASSERT AS_NEEDED AT BEFORE BYTE COMMON CONSTANT DEFINED \
+    DISCARD ENTRY EXCLUDE_FILE EXTERN FILEHDR FILL FLAGS GROUP HIDDEN INCLUDE INPUT INSERT KEEP LENGTH LOADADDR LONG \
+    MAX MAXPAGESIZE MEMORY MIN NOCROSSREFS NOLOAD ORIGIN OUTPUT OUTPUT_ARCH OUTPUT_FORMAT OVERLAY PHDRS PROVIDE \
+    PROVIDE_HIDDEN PT_LOAD QUAD REGION_ALIAS SEARCH_DIR SECTIONS SHORT SIZEOF SIZEOF_HEADERS SORT SORT_BY_ALIGNMENT \
+    SORT_BY_INIT_PRIORITY SORT_BY_NAME STARTUP SUBALIGN VERSION extern global local \
+    DATA EXPORTS LIBRARY NAME NONAME PRIVATE";
+
+const OPTION_VALUES: &str = "console windows native efi_application relro norelro noexecstack";
+
+pub fn is_public(word: &[u8]) -> bool {
+    static WORDS: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
+        let lists = [EXTENSIONS, SECTIONS, SCRIPTS, OPTION_VALUES].into_iter();
+        lists
+            .flat_map(str::split_ascii_whitespace)
+            .map(str::as_bytes)
+            .collect()
+    });
+    let is_small_number = word.len() <= 3 && word.iter().all(u8::is_ascii_digit);
+    is_small_number || word == b"_" || WORDS.contains(word)
+}

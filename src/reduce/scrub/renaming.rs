@@ -1,0 +1,238 @@
+//! New words for old ones.
+//!
+//! A word is a run of letters, digits and underscores, and gets the same new word wherever it
+//! stands. So `-lfoo`, `libfoo.a`, `.text.foo` and `foo@@V1` still fit together afterwards.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+use regex::bytes::{Captures, Regex};
+
+use super::names::{self, Context};
+use super::public::is_public;
+use crate::reduce::candidate::Candidate;
+
+/// Starts of words that mean something to a linker. Only what follows them is replaced.
+const PREFIXES: [&str; 7] = [
+    "__imp_", "__wrap_", "__real_", "__start_", "__stop_", "lib", "_",
+];
+
+fn is_word_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii()
+}
+
+/// Words, and the runs between them.
+fn runs(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.chunk_by(|a, b| is_word_byte(a) == is_word_byte(b))
+}
+
+/// The part of a run to replace, if it has one.
+fn core(mut run: &[u8]) -> Option<&[u8]> {
+    while run.first().is_some_and(is_word_byte) && !is_public(run) {
+        match PREFIXES
+            .iter()
+            .find_map(|prefix| run.strip_prefix(prefix.as_bytes()))
+        {
+            Some(rest) => run = rest,
+            None => return Some(run),
+        }
+    }
+    None
+}
+
+/// The words of a text that may be private, each with the part of it that is replaced.
+pub fn private_words(text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    runs(text).filter_map(|run| Some((run, core(run)?)))
+}
+
+/// Every word of a link, and what it would become.
+pub struct Vocabulary {
+    /// In order, which the new words keep, since linkers sort some names.
+    words: Vec<(BString, BString)>,
+    /// The whole names that the words came from.
+    names: BTreeSet<BString>,
+    /// Finds a new word, and has its number as the first group.
+    pattern: Regex,
+}
+
+impl Vocabulary {
+    pub fn of(candidate: &Candidate, log: &[u8]) -> Result<Self> {
+        // With each word, whether it is only ever a number in a script or an option.
+        let (mut words, mut names) = (BTreeMap::<BString, bool>::new(), BTreeSet::new());
+        names::map(candidate, &mut |context, text| {
+            for (word, core) in private_words(text) {
+                *words.entry(core.into()).or_insert(true) &=
+                    context == Context::Text && word[0].is_ascii_digit();
+                names.insert(BString::from(if context == Context::Name {
+                    text
+                } else {
+                    word
+                }));
+            }
+            text.into()
+        })?;
+        let mut stem = String::from("name");
+        let is_taken = |stem: &str, text: &[u8]| {
+            text.find_iter(stem)
+                .any(|at| text.get(at + stem.len()).is_some_and(u8::is_ascii_digit))
+        };
+        while is_taken(&stem, log) || words.keys().any(|word| is_taken(&stem, word)) {
+            stem.push('x');
+        }
+        let width = words.len().to_string().len();
+        let new = |(at, (word, is_number))| match is_number {
+            true => (word, "0".into()),
+            false => (word, format!("{stem}{at:0width$}").into()),
+        };
+        Ok(Self {
+            words: words.into_iter().enumerate().map(new).collect(),
+            names,
+            pattern: Regex::new(&format!("{stem}([0-9]{{{width}}})"))?,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+}
+
+/// The words of a vocabulary that are replaced.
+pub struct Renaming {
+    vocabulary: Arc<Vocabulary>,
+    taken: Vec<bool>,
+}
+
+impl Renaming {
+    pub(super) fn new(vocabulary: Arc<Vocabulary>, taken: &[bool]) -> Self {
+        Self {
+            vocabulary,
+            taken: taken.into(),
+        }
+    }
+
+    fn new_word(&self, old: &[u8]) -> Option<&BString> {
+        let words = &self.vocabulary.words;
+        let at = words.binary_search_by(|(word, _)| word[..].cmp(old)).ok()?;
+        self.taken[at].then(|| &words[at].1)
+    }
+
+    pub(super) fn apply(&self, text: &[u8]) -> BString {
+        let mut out = BString::default();
+        for run in runs(text) {
+            match core(run).and_then(|core| Some((core.len(), self.new_word(core)?))) {
+                Some((size, new)) => out.extend([&run[..run.len() - size], new].concat()),
+                None => out.extend(run),
+            }
+        }
+        out
+    }
+
+    /// Whether we made up this word.
+    pub(super) fn is_new(&self, core: &[u8]) -> bool {
+        self.vocabulary
+            .pattern
+            .find(core)
+            .is_some_and(|found| found.len() == core.len())
+    }
+
+    /// The words that were replaced.
+    pub(super) fn old_words(&self) -> impl Iterator<Item = &BString> {
+        let words = self.vocabulary.words.iter().zip(&self.taken);
+        words.filter(|(_, taken)| **taken).map(|((old, _), _)| old)
+    }
+
+    /// A log with the old names: as they were, and demangled as the linker would have shown them.
+    pub fn restore(&self, log: &[u8]) -> [Vec<u8>; 2] {
+        let old = |found: &Captures| {
+            let at = found[1]
+                .to_str()
+                .ok()
+                .and_then(|at| at.parse::<usize>().ok());
+            at.and_then(|at| self.vocabulary.words.get(at))
+                .map_or(&found[0], |(old, _)| old)
+                .to_vec()
+        };
+        let plain = self.vocabulary.pattern.replace_all(log, old).into_owned();
+        let is_symbol_byte = |byte: &u8| is_word_byte(byte) || b"?@$".contains(byte);
+        let symbols = plain.chunk_by(|a, b| is_symbol_byte(a) == is_symbol_byte(b));
+        let readable = symbols
+            .flat_map(|symbol| demangle(symbol).map_or_else(|| symbol.to_vec(), String::into_bytes))
+            .collect();
+        [plain, readable]
+    }
+
+    /// Each name that changed: the new one, and the old one.
+    pub fn table(&self) -> Vec<(BString, &BString)> {
+        let rows = self
+            .vocabulary
+            .names
+            .iter()
+            .map(|old| (self.apply(old), old));
+        rows.filter(|(new, old)| new != *old).collect()
+    }
+}
+
+fn demangle(symbol: &[u8]) -> Option<String> {
+    match symbol {
+        [b'_', b'Z', ..] => cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok(),
+        [b'_', b'R', ..] => Some(format!(
+            "{:#}",
+            rustc_demangle::try_demangle(symbol.to_str().ok()?).ok()?
+        )),
+        [b'?', ..] => {
+            msvc_demangler::demangle(symbol.to_str().ok()?, msvc_demangler::DemangleFlags::llvm())
+                .ok()
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::command::{Arg, Role};
+
+    fn renaming(values: &[&str]) -> Renaming {
+        let args = values
+            .iter()
+            .map(|value| Arg::joined(Role::Input, "", *value))
+            .collect();
+        let vocabulary = Vocabulary::of(
+            &Candidate {
+                args,
+                ..Candidate::default()
+            },
+            b"",
+        )
+        .unwrap();
+        let all = vec![true; vocabulary.len()];
+        Renaming::new(vocabulary.into(), &all)
+    }
+
+    #[test]
+    fn related_names_stay_related() {
+        let names = renaming(&["foo", "my-dir/libfoo.a"]);
+        let text = b"foo my-dir/libfoo.a .text.foo __imp__foo@8 __start_foo";
+        assert_eq!(
+            names.apply(text),
+            "name1 name2-name0/libname1.a .text.name1 __imp__name1@8 __start_name1"
+        );
+        assert_eq!(names.restore(&names.apply(text))[0], text);
+    }
+
+    #[test]
+    fn a_new_word_is_never_an_old_one() {
+        assert_eq!(renaming(&["name1", "b"]).apply(b"b name1"), "namex0 namex1");
+    }
+
+    #[test]
+    fn a_restored_log_is_also_demangled() {
+        let names = renaming(&["_ZN2ns1fEi"]);
+        assert_eq!(
+            names.restore(b"symbol: _name0\n")[1],
+            b"symbol: ns::f(int)\n"
+        );
+    }
+}

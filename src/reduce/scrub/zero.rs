@@ -1,0 +1,79 @@
+//! Writing zeros over code and data.
+
+use anyhow::Result;
+
+use super::plain_object;
+use crate::formats::edit::{Purpose, Section};
+use crate::reduce::parts::edit_parts;
+use crate::reduce::reducer::{Reducer, Take};
+
+/// A section that cannot be zeroed whole is tried in this many parts, of at least a word each.
+const PARTS: usize = 64;
+const WORD: usize = 4;
+
+/// Whether a section's bytes are the program's, and not names or indexes.
+pub fn is_opaque(section: &Section) -> bool {
+    matches!(section.purpose, Purpose::Content | Purpose::Debug)
+}
+
+/// Each section, and each file of another kind, whole or not at all.
+pub fn whole(reducer: &mut Reducer) -> Result<()> {
+    zero(reducer, |bytes, take| {
+        let Some(mut object) = plain_object(bytes) else {
+            return (bytes.iter().any(|&byte| byte != 0) && take()).then(|| vec![0; bytes.len()]);
+        };
+        for section in object
+            .sections
+            .iter_mut()
+            .filter(|section| is_opaque(section))
+        {
+            zero_parts(&mut section.data, usize::MAX, take);
+        }
+        if object.constants().any(|value| *value != 0) && take() {
+            object.constants().for_each(|value| *value = 0);
+        }
+        Some(object.write())
+    })
+}
+
+/// What the failure does not need of the sections that it needs.
+pub fn finely(reducer: &mut Reducer) -> Result<()> {
+    zero(reducer, |bytes, take| {
+        let mut object = plain_object(bytes)?;
+        for section in object
+            .sections
+            .iter_mut()
+            .filter(|section| is_opaque(section))
+        {
+            let size = section
+                .data
+                .len()
+                .div_ceil(PARTS)
+                .next_multiple_of(WORD)
+                .max(WORD);
+            zero_parts(&mut section.data, size, take);
+        }
+        object
+            .constants()
+            .filter(|value| **value != 0 && take())
+            .for_each(|value| *value = 0);
+        Some(object.write())
+    })
+}
+
+fn zero_parts(data: &mut [u8], size: usize, take: Take) {
+    let parts = data
+        .chunks_mut(size)
+        .filter(|part| part.iter().any(|&byte| byte != 0) && take());
+    parts.for_each(|part| part.fill(0));
+}
+
+fn zero(reducer: &mut Reducer, edit: fn(&[u8], Take) -> Option<Vec<u8>>) -> Result<()> {
+    reducer.edit(|base, take| {
+        let mut next = base.clone();
+        for file in next.files.values_mut() {
+            *file = edit_parts(file, |bytes| edit(bytes, take).filter(|new| new != bytes))?;
+        }
+        Ok(next)
+    })
+}

@@ -1,0 +1,152 @@
+//! Before any work: does the link do here what we are to keep?
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use super::candidate::Candidate;
+use super::goal::{self, Failure, Goal, Ran};
+use super::runner::Runner;
+use super::stage::Stage;
+use super::{Keep, NotReproduced};
+use crate::archive::manifest::PRIVATE;
+use crate::command::{Arg, Role};
+use crate::linker::{self, Outcome};
+use crate::replay::{Errors, Opened, Original, Spellings};
+use crate::text::{bytes, printable_lines};
+
+/// A trial that takes this much longer than the whole link did is given up.
+fn patience(first: Duration) -> Duration {
+    first * 20 + Duration::from_secs(10)
+}
+
+/// The archive's link, as replay would run it.
+pub fn first_candidate(opened: &Opened, runner: &Runner, stage: &mut Stage) -> Result<Candidate> {
+    // This makes the folders for the outputs, which a linker's own archive lacks.
+    runner.prepared.job_with(&opened.root, None)?;
+    let _ = std::fs::remove_dir(opened.root.join(PRIVATE).join("tmp"));
+    let mut args = runner.prepared.args.clone();
+    let start = bytes(&runner.prepared.start);
+    if !start.is_empty() {
+        args.insert(
+            0,
+            Arg {
+                lead: Some("-C".into()),
+                ..Arg::joined(Role::ChangeFolder, "", start)
+            },
+        );
+    }
+    let mut candidate = Candidate::of(opened, args)?;
+    let survey = runner.survey(stage, &candidate)?;
+    for (name, file) in &mut candidate.files {
+        file.kind = survey.files.get(name).map_or(file.kind, |found| found.kind);
+    }
+    candidate.output = survey.output;
+    Ok(candidate)
+}
+
+/// Runs the whole link, and works out what to keep of it.
+pub fn goal(
+    opened: &Opened,
+    runner: &mut Runner,
+    stages: &mut [Stage],
+    first: &Candidate,
+    keep: &Keep,
+) -> Result<(Goal, Ran)> {
+    let began = Instant::now();
+    let ran = runner.link(&mut stages[0], first, None)?;
+    let did = goal::describe(runner.kind, &ran);
+    let goal = match keep {
+        Keep::Match(pattern) if !pattern.is_match(&ran.log) => {
+            bail!(NotReproduced(format!(
+                "the link prints no match for `{pattern}`: it {did}"
+            )))
+        }
+        Keep::Match(pattern) => Goal::Match(pattern.clone()),
+        Keep::Test(command) => {
+            let test = runner.test(&stages[0], command, &ran, None)?;
+            if !test.ending.succeeded() {
+                let (ending, said) = (test.ending, printable_lines(test.log.trim_ascii()));
+                let said = if said.is_empty() {
+                    said
+                } else {
+                    format!("\n{said}")
+                };
+                bail!(NotReproduced(format!(
+                    "the test {ending} on the whole link, where it must exit with 0. It runs in the link's \
+                     folder, so name a script by its absolute path. The link {did}{said}"
+                )));
+            }
+            Goal::Test(command.clone())
+        }
+        Keep::Same => {
+            compare_with_record(opened, runner, &ran)?;
+            match ran.ending.succeeded() {
+                true => same_output(runner, stages, first, &ran)?,
+                false => Goal::Failure(vec![Failure::of(runner.kind, ran.ending, &ran.log)]),
+            }
+        }
+    };
+    runner.patience = Some(patience(began.elapsed()));
+    Ok((goal, ran))
+}
+
+fn compare_with_record(opened: &Opened, runner: &Runner, ran: &Ran) -> Result<()> {
+    let spellings = Spellings::of(opened.manifest.as_ref());
+    let Some(original) = Original::of(opened, &spellings) else {
+        return Ok(());
+    };
+    let version = runner.prepared.linker.version.as_ref();
+    let same_version =
+        version.is_some_and(|version| linker::same_version(version, &opened.version));
+    let errors = Errors::read(&ran.log, runner.kind, &spellings, Some(&opened.root));
+    let errors = crate::replay::failed(ran.ending).then_some(&errors);
+    let differences = original
+        .judge(&ran.outcome(), errors, same_version)
+        .differences;
+    if !differences.is_empty() {
+        let advice =
+            "name the original's linker with --linker, or say what to keep with --match or --test";
+        bail!(NotReproduced(format!(
+            "{}; {advice}",
+            differences.join("; ")
+        )));
+    }
+    Ok(())
+}
+
+/// Links once more, in another folder if there is one, to learn how much of the output is steady.
+fn same_output(
+    runner: &Runner,
+    stages: &mut [Stage],
+    first: &Candidate,
+    ran: &Ran,
+) -> Result<Goal> {
+    let Some((fingerprint, hash)) = &ran.output else {
+        bail!(
+            "the link succeeds and writes no file to compare; say what to keep with --match or --test"
+        );
+    };
+    let again = runner.link(&mut stages[1.min(stages.len() - 1)], first, None)?;
+    let Some((_, second_hash)) = again.output.filter(|output| output.0 == *fingerprint) else {
+        bail!(NotReproduced(
+            "the link's output changes from run to run; say what to keep with --test".into()
+        ));
+    };
+    // Two links in one second have the same time stamp.
+    let has_time =
+        runner.kind.is_coff() && !first.args.iter().any(|arg| arg.role == Role::Timestamp);
+    Ok(Goal::Output(
+        fingerprint.clone(),
+        (second_hash == *hash && !has_time).then_some(*hash),
+    ))
+}
+
+impl Ran {
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            ending: self.ending,
+            output: self.output.as_ref().map(|output| output.0.clone()),
+        }
+    }
+}

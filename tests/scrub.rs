@@ -1,0 +1,138 @@
+//! `linkrepro reduce --scrub`: what must be gone, and what must be owned up to.
+
+mod support;
+
+use support::Scratch;
+
+const LLVM: &[&str] = &["clang", "ld.lld", "lld-link", "llvm-ar", "llvm-lib"];
+
+/// A secret in a symbol, a string, a constant, a section's name, a comment and a type.
+const PLANT: &str = r#"
+SOURCE='struct hush_type { int hush_field; } hush_variable = {0x68737568};
+__attribute__((section(".data.hush_section"))) const char *hush_pointer = "hush string";
+#ifdef __ELF__
+__asm__(".ident \"hush comment\"");
+#endif
+int hush_missing(const void *, int);
+int hush_function(void) { return hush_missing(hush_pointer, hush_variable.hush_field ^ 0x68737568); }'
+mkdir hush_project; cd hush_project
+fails() { if linkrepro capture -o "$W/hush.tar" -- "$@" 2>"$W/capture.log"; then exit 99; fi; }
+"#;
+
+/// Scrubs `hush.tar`, and checks that the result replays and has the secret nowhere, in any case.
+#[track_caller]
+fn scrubbed(s: &Scratch, flags: &str) -> support::Ran {
+    let ran = s.ok(&format!(
+        "linkrepro reduce hush.tar -o clean.tar --scrub {flags}"
+    ));
+    s.ok("linkrepro verify clean.tar; linkrepro replay clean.tar; rm -rf clean; tar xf clean.tar");
+    s.ok("grep -aq hush hush.tar; if grep -aio '.\\{0,30\\}hush.\\{0,30\\}' clean.tar; then exit 1; fi");
+    s.ok("if grep -aF \"${W##*/.}\" clean.tar; then exit 1; fi; grep -q hush clean.tar.names");
+    ran
+}
+
+#[test]
+fn an_elf_secret_is_nowhere() {
+    for linker in ["ld.lld", "ld.bfd", "ld.gold", "mold"] {
+        let Some(s) = Scratch::with(&[LLVM, &[linker]].concat()) else {
+            continue;
+        };
+        s.ok(&format!("{PLANT} obj hush_member.o \"$SOURCE\" -g -ffunction-sections
+            mkdir hush_real; ln -s hush_real hush_link; llvm-ar rc hush_real/libhush.a hush_member.o
+            put hush.ld '/* hush */ INPUT(-lhush)'
+            fails {linker} -m elf_x86_64 -u hush_function -L hush_link hush.ld --defsym hush_number=0x68737568 -o hush_app"));
+        scrubbed(&s, "")
+            .says("undefined")
+            .never_says("names that were kept");
+        s.ok("grep -q undefined clean/linker.log");
+    }
+}
+
+#[test]
+fn a_coff_secret_is_nowhere() {
+    for target in ["x86_64", "i386"] {
+        let Some(s) = Scratch::with(LLVM) else { return };
+        s.ok(&format!("{PLANT} flags='--target={target}-windows-msvc -g -gcodeview'
+            obj hush_member.obj \"$SOURCE\" $flags; mkdir hush_sdk; llvm-lib hush_member.obj /out:hush_sdk/hush.lib
+            obj hush_main.obj '#pragma comment(lib, \"hush\")
+            int hush_function(void); int hush_start(void) {{ return hush_function(); }}' $flags
+            LIB=$PWD/hush_sdk fails lld-link /entry:hush_start /subsystem:console /debug hush_main.obj /out:hush.exe"));
+        scrubbed(&s, "")
+            .says("undefined symbol")
+            .never_says("names that were kept");
+    }
+}
+
+#[test]
+fn a_link_that_succeeds_is_scrubbed_whole() {
+    let Some(s) = Scratch::with(&[LLVM, &["llvm-dlltool"]].concat()) else {
+        return;
+    };
+    s.ok(&format!("{PLANT} obj hush.o \"$SOURCE\" -g -fPIC; obj hush2.o 'int hush_missing;'; llvm-ar rcT hush.a hush2.o
+        put hush.map 'HUSH_1 {{ global: hush_function; local: *; }};'; put hush.txt 'hush, hush'
+        put hush.prof hush_function:10:1 ' 1: 10 hush_missing:10'
+        linkrepro capture -o $W/hush.tar -- ld.lld -shared hush.o hush.a --version-script=hush.map -soname libhush.so \
+            --lto-sample-profile=hush.prof --defsym=hush_key=0x68737568 -b binary hush.txt -o hush.so"));
+    scrubbed(&s, "").says("scrubbing has changed its output");
+    s.ok(&format!("if grep -a 68737568 clean.tar; then exit 1; fi; rm -r hush_project; {PLANT} obj hush.obj \"$SOURCE\" -g -gcodeview
+        put hush.def 'LIBRARY hush.dll' EXPORTS hush_missing; llvm-dlltool -m i386:x86-64 -d hush.def -l hush.lib
+        put own.def EXPORTS hush_function
+        linkrepro capture -o $W/hush.tar -- lld-link /dll /noentry /debug /def:own.def hush.obj hush.lib /out:hush_own.dll"));
+    scrubbed(&s, "");
+}
+
+#[test]
+fn demangled_names_are_renamed_too() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    let source = "namespace hush { template <class T> int secret(T *, long); } int f() { return hush::secret(\"\", 1); }";
+    for (object, link) in [
+        ("a.o", "ld.lld"),
+        ("a.obj", "lld-link /dll /noentry /opt:noref"),
+    ] {
+        s.ok(&format!("rm -rf hush_project; {PLANT} echo '{source}' >a.cpp
+            clang -c a.cpp -o a.o; clang --target=x86_64-windows-msvc -c a.cpp -o a.obj; fails {link} {object}"));
+        scrubbed(&s, "");
+        scrubbed(&s, "--match 'undefined symbol: .*hush::secret'");
+    }
+}
+
+#[test]
+fn what_the_failure_needs_is_listed() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    s.ok(&format!(
+        "{PLANT} obj a.o 'char hush_name[] = \"private start...NEEDED..private end\";'
+        linkrepro capture -o $W/hush.tar -- ld.lld a.o -o app"
+    ));
+    s.ok("linkrepro reduce hush.tar -o clean.tar --scrub --test 'grep -aq NEEDED app && grep -aq hush_name app'")
+        .says("8 bytes of section .data")
+        .says("names that were kept: app, hush_name");
+    s.ok("if grep -a private clean.tar; then exit 1; fi");
+}
+
+#[test]
+fn what_cannot_be_edited_is_listed() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    s.ok(&format!("{PLANT} obj hush_a.o 'int hush_a = 1;' -flto; obj b.o 'int hush_b;'; ld.lld -shared b.o -o b.so
+        linkrepro capture -o $W/hush.tar -- ld.lld -shared hush_a.o b.so -o app"));
+    let ran = s.ok("linkrepro reduce hush.tar -o hush_project.tar --scrub --json");
+    ran.says("all of it, since it is bitcode; it still has hush_a")
+        .says("since it is a shared library");
+    let left = ran.json()["scrub"]["left"].as_array().unwrap().clone();
+    assert!(
+        left.iter().any(|left| left["what"] == "has hush_project"),
+        "{left:?}"
+    );
+}
+
+#[test]
+fn a_scrub_that_is_cut_short_says_so() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    s.ok(&format!("{PLANT} obj a.o \"$SOURCE\"; fails ld.lld a.o"));
+    s.exits(
+        1,
+        "linkrepro reduce hush.tar -o clean.tar --scrub --max-time 0.001",
+    )
+    .says("the scrub is NOT finished")
+    .says("an object that was not written anew");
+    s.ok("linkrepro replay clean.tar");
+}
