@@ -372,3 +372,29 @@ fn inputs_at_the_root_do_not_collide_with_our_files() {
         .says("r/.linkrepro/root/response.txt");
     s.ok("linkrepro replay root/r.tar");
 }
+
+#[test]
+fn gnu_ld_outputs_that_hold_a_path_are_announced() {
+    let Some(s) =
+        project().filter(|_| !support::tools::lacks(&["ld.bfd", "x86_64-w64-mingw32-ld"]))
+    else {
+        return;
+    };
+    s.ok("ld.lld -shared f.o -o lib/plain.so && put lib/libp.so 'INPUT(plain.so)' && mv lib/libp.so .
+        obj w.o 'int f(void) { return 1; }' --target=x86_64-w64-mingw32");
+    for (link, cause) in [
+        ("ld.bfd main.o libp.so -L$W/lib", "no SONAME"),
+        (
+            "ld.bfd main.o f.o --oformat srec -o $W/app.srec",
+            "S-record",
+        ),
+        (
+            "x86_64-w64-mingw32-ld --shared --enable-auto-image-base w.o -e f -o $W/w.dll",
+            "base address",
+        ),
+    ] {
+        s.ok(&format!("linkrepro capture -o r.tar -- {link}"))
+            .says(cause);
+        s.ok("linkrepro replay r.tar").says("apart from paths");
+    }
+}

@@ -1,12 +1,16 @@
 //! Reasons, other than its files, why a link may not replay.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use crate::archive::manifest::{Effect, Warning};
 use crate::command::{self, Arg, Kind, Link, Role};
-use crate::linker::{Ending, Outcome};
-use crate::text::path;
+use crate::linker::{Ending, Fingerprint};
+use crate::text::{bytes, path};
 
 const MOST_WARNINGS: usize = 20;
 
@@ -45,6 +49,12 @@ pub fn of_command(link: &Link, replayed: &[Arg]) -> Vec<Warning> {
             "cannot be written in this linker's response files",
         ));
     }
+    if link.env.contains_key("LLD_VERSION") {
+        warnings.push(Warning::differs(
+            b"LLD_VERSION",
+            "goes into the output, and no option has its effect",
+        ));
+    }
     for arg in replayed {
         let words = || bstr::join(" ", arg.words());
         let cause = match arg.role {
@@ -64,32 +74,39 @@ fn names_a_file(link: &Link, option: &[u8]) -> bool {
     value.is_some_and(|value| !value.is_empty() && link.cwd.join(path(value)).exists())
 }
 
-pub fn of_outcome(
-    link: &Link,
-    outcome: &Outcome,
-    log: &[u8],
-    output_respelled: bool,
-) -> Vec<Warning> {
+pub fn of_ending(ending: Ending, log: &[u8]) -> Vec<Warning> {
     let mut warnings = Vec::new();
     let killed = OUTSIDE_SIGNALS
         .iter()
-        .find(|&&(signal, _)| outcome.ending == Ending::Signal { signal });
+        .find(|&&(signal, _)| ending == Ending::Signal { signal });
     warnings.extend(killed.map(|(_, cause)| Warning::differs(b"the linker", cause)));
-    if !outcome.ending.succeeded() {
+    if !ending.succeeded() {
         let error = MACHINE_ERRORS.iter().find(|error| log.contains_str(error));
         let cause = |error| format!("failed with \"{error}\", which depends on this machine");
         warnings.extend(error.map(|error| Warning::differs(b"the link", cause(error))));
     }
-    let mut sections = outcome.output.iter().flat_map(|output| &output.sections);
-    let defines_versions = sections.any(|section| section.name.0 == ".gnu.version_d");
-    if defines_versions && output_respelled && link.kind != Kind::Bfd && !link.has(Role::Soname) {
-        let cause = "with no -soname, its version definitions record it as spelled";
-        warnings.push(Warning::path_in_output(
-            link.last(Role::Output).unwrap_or_default(),
-            cause,
-        ));
-    }
     warnings
+}
+
+/// Whether an output that the replay spells otherwise depends on its own name.
+pub fn of_respelled_output(link: &Link, output: &Path, parts: &Fingerprint) -> Option<Warning> {
+    let has = |name: &str| parts.sections.iter().any(|section| section.name.0 == name);
+    let mut start = [0; 2];
+    File::open(output)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .ok()?;
+    let cause = match (link.kind, &start) {
+        (_, b"S0") => "an S-record file starts with its name as spelled",
+        (Kind::Bfd, b"MZ") if link.has(Role::Shared) => {
+            "GNU ld may derive a DLL's base address from its name as spelled"
+        }
+        (Kind::Bfd, _) => return None,
+        _ if has(".gnu.version_d") && !link.has(Role::Soname) => {
+            "with no -soname, its version definitions record it as spelled"
+        }
+        _ => return None,
+    };
+    Some(Warning::path_in_output(bytes(output), cause))
 }
 
 /// Drops repeats, and sums up the many that one cause can bring.

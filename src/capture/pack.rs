@@ -26,6 +26,8 @@ pub struct Packing<'a> {
     writer: Writer,
     inputs: Inputs,
     output_respelled: bool,
+    /// The time of the file that an earlier link left where this one's output goes.
+    stale: Option<SystemTime>,
     /// All but the outcome.
     manifest: Manifest,
 }
@@ -52,6 +54,7 @@ impl<'a> Packing<'a> {
             };
 
             let mut inputs = discover::discover(&link, &invocation.env, &before);
+            let stale = before.written_at(&link.cwd.join(path(&inputs.output)));
             drop(before);
             if !has_room_for_both(destination, &link, &inputs) {
                 await_link();
@@ -71,6 +74,7 @@ impl<'a> Packing<'a> {
                 writer,
                 inputs,
                 output_respelled,
+                stale,
                 manifest,
             })
         })
@@ -87,6 +91,7 @@ impl<'a> Packing<'a> {
             mut writer,
             inputs,
             output_respelled,
+            stale,
             mut manifest,
         } = self;
         let changed = inputs.files.iter().filter(|file| file.changed_since(start));
@@ -96,14 +101,17 @@ impl<'a> Packing<'a> {
         manifest.warnings.extend(changed);
         if let Some(Finished { ending, log }) = &finished {
             let output = link.cwd.join(path(&inputs.output));
-            let comparable = ending.succeeded() && manifest.output.is_some();
+            let written = fs::metadata(&output).and_then(|file| file.modified()).ok();
+            let comparable = ending.succeeded() && manifest.output.is_some() && written != stale;
             let outcome = Outcome {
                 ending: *ending,
                 output: comparable.then(|| Fingerprint::of(&output)).flatten(),
             };
-            manifest
-                .warnings
-                .extend(doubts::of_outcome(&link, &outcome, log, output_respelled));
+            manifest.warnings.extend(doubts::of_ending(*ending, log));
+            let respelled = outcome.output.as_ref().filter(|_| output_respelled);
+            manifest.warnings.extend(
+                respelled.and_then(|parts| doubts::of_respelled_output(&link, &output, parts)),
+            );
             manifest.outcome = Some(outcome);
         }
         doubts::condense(&mut manifest.warnings);

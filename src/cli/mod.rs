@@ -4,6 +4,7 @@ mod capture;
 mod diff;
 mod extract;
 mod inspect;
+mod manual;
 mod output;
 mod profile;
 mod reduce;
@@ -37,6 +38,8 @@ enum Command {
     Diff(diff::Args),
     Reduce(reduce::Args),
     Profile(profile::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 /// How a command ends. An error is "could not tell", which is status 2.
@@ -66,6 +69,8 @@ fn run() -> anyhow::Result<Status> {
         Command::Diff(args) => diff::run(args),
         Command::Reduce(args) => reduce::run(args),
         Command::Profile(args) => profile::run(args),
+        Command::Completions(args) => manual::completions(args),
+        Command::Man(args) => manual::man(args),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::path::PathBuf;
 
 use bstr::{BStr, BString};
@@ -21,14 +20,14 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// A command in this process's folder and environment.
-    pub fn here(program: OsString, args: Vec<OsString>) -> io::Result<Self> {
-        Ok(Self {
+    /// In this process's folder and environment. A folder that has been deleted is left empty.
+    pub fn here(program: OsString, args: Vec<OsString>) -> Self {
+        Self {
             program,
             args,
-            cwd: std::env::current_dir()?,
+            cwd: std::env::current_dir().unwrap_or_default(),
             env: std::env::vars_os().collect(),
-        })
+        }
     }
 
     /// A variable's value. Windows ignores the case of its name.

@@ -42,6 +42,8 @@ pub enum Role {
     Def,
     /// `/vfsoverlay:`.
     Overlay,
+    /// A glob that is matched against the inputs' paths.
+    InputPattern,
     /// `--remap-inputs`, whose value is `FROM=TO`.
     Remap,
     /// `--remap-inputs-file`.

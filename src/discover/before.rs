@@ -3,6 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bstr::BString;
 use tempfile::{NamedTempFile, TempPath};
@@ -100,18 +101,22 @@ impl Before {
             let Some(folder) = Walker::real_folder(&cwd.join(path(folder))) else {
                 continue;
             };
-            let real = folder.join(path(leaf));
-            let metadata = fs::metadata(&real).ok();
-            let contents = match &metadata {
-                None => Contents::Lost,
-                Some(metadata) if !metadata.is_file() || disk::is_stream(&name) => continue,
-                Some(metadata) => Contents::keep(link, &cwd, &real, metadata),
-            };
-            outputs.push(Output {
-                real,
-                metadata,
-                contents,
-            });
+            let named = folder.join(path(leaf));
+            // Some linkers replace a symlink, and some write through it.
+            let target = named.is_symlink().then(|| named.canonicalize().ok());
+            for real in target.flatten().into_iter().chain([named]) {
+                let metadata = fs::metadata(&real).ok();
+                let contents = match &metadata {
+                    None => Contents::Lost,
+                    Some(metadata) if !metadata.is_file() || disk::is_stream(&name) => continue,
+                    Some(metadata) => Contents::keep(link, &cwd, &real, metadata),
+                };
+                outputs.push(Output {
+                    real,
+                    metadata,
+                    contents,
+                });
+            }
         }
         Self { outputs }
     }
@@ -119,6 +124,12 @@ impl Before {
     fn output(&self, real: &Path) -> Option<&Output> {
         let mut outputs = self.outputs.iter();
         outputs.find(|output| HOST.same_name(bytes(&output.real), bytes(real)))
+    }
+
+    /// When an output was last written, if it was there.
+    pub fn written_at(&self, output: &Path) -> Option<SystemTime> {
+        let real = Walker::real_folder(output.parent()?)?.join(output.file_name()?);
+        self.output(&real)?.metadata.as_ref()?.modified().ok()
     }
 
     /// What was at a real path, if the link writes there.

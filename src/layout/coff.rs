@@ -43,6 +43,9 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
     for folder in &inputs.trail.folders {
         mirror.tree.folder(&mirror.tree.place(folder));
     }
+    // A `-l` stays a name, so its file's place is the one for every other way to that file.
+    let (libraries, requests) = names.requests.split_at(names.libraries);
+    libraries.iter().for_each(|request| mirror.request(request));
     let mut values: HashMap<usize, Vec<BString>> = HashMap::default();
     for (index, named) in &names.args {
         let value = match link.args[*index].role {
@@ -51,17 +54,21 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         };
         values.entry(*index).or_default().push(as_argument(value));
     }
-    names
-        .requests
-        .iter()
-        .for_each(|request| mirror.request(request));
+    requests.iter().for_each(|request| mirror.request(request));
     mirror.thin_archives(names);
     mirror.apply_patches();
     mirror.check_import_order(names);
 
     let output = names.output.as_ref().map(|route| mirror.path(route));
     // With no option, the linker names the output itself and writes it in the top folder.
-    let made_up = !link.has(Role::Output) && HOST.split(&inputs.output).0.is_empty();
+    let stem = |path: &[u8]| HOST.with_extension(HOST.split(path).1, "");
+    let first = names
+        .args
+        .iter()
+        .find(|(index, _)| link.args[*index].role == Role::Input);
+    let renamed = first
+        .is_some_and(|(index, named)| stem(&link.args[*index].value) != stem(&named.route.spelled));
+    let made_up = !link.has(Role::Output) && HOST.split(&inputs.output).0.is_empty() && !renamed;
     let args = mirror.arguments(link, names, values, output.as_ref().filter(|_| !made_up));
     let plan = Plan {
         args,
@@ -219,9 +226,11 @@ impl<'a> Mirror<'a> {
             let folder = ARCHIVE.split(&place).0;
             let new_name =
                 |name: &[u8]| Some(relative(folder, members.get(name)?)).filter(|new| new != name);
-            for (archive, name, member) in names.members.iter().filter(|member| member.0 == file) {
+            for (_, name, member) in names.members.iter().filter(|member| member.0 == file) {
                 let way = relative(folder, &members[&name[..]]);
-                debug_assert_eq!(*archive, file);
+                if way != *name {
+                    self.tree.renamed(name, &way);
+                }
                 self.tree
                     .respelled(&member.route.spelled, &ARCHIVE.join(folder, &way));
             }
@@ -287,9 +296,12 @@ impl<'a> Mirror<'a> {
                 .remove(&index)
                 .unwrap_or_else(|| vec![arg.value.clone()])
             {
-                let arg = Arg {
-                    value,
-                    ..arg.clone()
+                let arg = match arg.role == Role::Library && value != arg.value {
+                    true => Arg::joined(Role::Input, "", value),
+                    false => Arg {
+                        value,
+                        ..arg.clone()
+                    },
                 };
                 args.push(if link.kind == Kind::MsvcLink {
                     for_lld_too(arg)

@@ -164,6 +164,11 @@ impl Tree {
         }
     }
 
+    /// Notes a name inside an input that we rewrote, which messages quote as it stands.
+    pub fn renamed(&mut self, original: &[u8], replay: &[u8]) {
+        self.spellings.insert((original.into(), replay.into()));
+    }
+
     pub fn fill(mut self, plan: &mut Plan, files: &mut [File]) {
         // The manifest's inputs refer to each other by the index of the file's first copy.
         let mut seen = HashSet::default();

@@ -12,6 +12,7 @@ use super::job::{Environment, search_path, which};
 use super::query::{question, version_args, version_line, version_number};
 use super::{Confinement, host, own_files};
 use crate::command::{self, Invocation, Kind, Program};
+use crate::paths::Style;
 use crate::text::{self, Text, bytes};
 
 #[derive(Clone, Debug)]
@@ -79,6 +80,36 @@ impl Installed {
             };
             format!("found no {program} on this machine; install {package}, or name a linker with --linker")
         })
+    }
+
+    /// The GNU ld or gold on `PATH` for the target that the `original` program's path shows, as in
+    /// `avr-ld` or `avr/bin/ld`. Those linkers serve one target each.
+    pub fn for_target(kind: Kind, original: &[u8], env: &Environment) -> Option<Self> {
+        let suffixes: &[&str] = match kind {
+            Kind::Bfd => &["-ld.bfd", "-ld"],
+            Kind::Gold => &["-ld.gold"],
+            _ => return None,
+        };
+        let parts: Vec<_> = Style { windows: true }.parts(original).collect();
+        let target = match parts[..] {
+            [.., name] if name.contains_str("-ld") => name.rsplit_once_str("-ld")?.0,
+            [.., target, b"bin", _] => target,
+            _ => return None,
+        };
+        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
+        let target = target.to_str().ok().filter(|_| target.iter().all(plain))?;
+        let folders = search_path(env)
+            .into_iter()
+            .filter(|folder| folder.is_absolute());
+        let programs = folders.flat_map(|folder| {
+            suffixes
+                .iter()
+                .map(move |suffix| folder.join(format!("{target}{suffix}")))
+        });
+        let mut found = programs
+            .filter_map(host::executable)
+            .map(|program| Self::probe(program, kind, env));
+        found.find(|found| found.kind == Some(kind))
     }
 
     fn probe(program: PathBuf, wanted: Kind, env: &Environment) -> Self {

@@ -43,14 +43,15 @@ impl Errors {
         found.retain(|error| !error.headline.starts_with(b"too many errors emitted"));
         let cut_short = found.len() < before;
         let common = |line: &BString| {
-            let line = spellings.common(line, root.unwrap_or(Path::new("")));
+            let line = spellings.mapped_back(line, root.unwrap_or(Path::new("")));
+            let line = spellings.common(&line, Path::new(""));
             BString::from(TEMPORARY.replace_all(&line, &b"*"[..]).as_ref())
         };
         let shown = |line: &BString| {
             root.map_or_else(|| line.clone(), |root| spellings.mapped_back(line, root))
         };
         let error = |message: &Message| {
-            let mut common = map_lines(message, common);
+            let mut common = map_lines(&apart_from_rewriting(message), common);
             // Threads choose which few of many references are named, and in what order.
             if common
                 .details
@@ -140,6 +141,29 @@ impl Errors {
             .filter(|error| key(error).is_some_and(|key| seen.insert(key)))
             .collect()
     }
+}
+
+/// Leaves out what differs because a script's names were rewritten: the quoted line, the column,
+/// and whether a file that is not there was opened or searched for.
+fn apart_from_rewriting(message: &Message) -> Message {
+    static COLUMN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)(:\d+):\d+: ").expect("the pattern is valid"));
+    let mut message = message.clone();
+    if let [.., _, caret] = &message.details[..]
+        && caret
+            .strip_prefix(b">>>")
+            .is_some_and(|rest| rest.trim_ascii() == b"^")
+    {
+        message.details.truncate(message.details.len() - 2);
+    }
+    message.headline = match gist::absent_file(&message.headline) {
+        Some(name) => [b"cannot open ", name, b": No such file"].concat().into(),
+        None => COLUMN
+            .replace(&message.headline, &b"$1: "[..])
+            .as_ref()
+            .into(),
+    };
+    message
 }
 
 fn map_lines(message: &Message, change: impl Fn(&BString) -> BString) -> Message {

@@ -35,6 +35,7 @@ const PATTERNS: &[(&str, &str)] = &[
         ABSENT,
         r"(?:unable to find library|library not found:|cannot find) (?:-l)?([^\s:]+)(?:$|: No such file)",
     ),
+    (ABSENT, r":\d+: unable to find (.+)"),
     (
         ABSENT,
         r"(?:cannot find (?:linker|version) script|error LNK(?:1181|1104): cannot open (?:input )?file) '?([^']+)",

@@ -36,7 +36,12 @@ impl Opened {
         let (opened, early) = std::thread::scope(|scope| {
             let look_ahead = || {
                 let listing = is_plain_tar(archive).then(|| archive::list(archive).ok())??;
-                let linkers = linkers(listing.kind, &listing.version, options);
+                let linkers = linkers(
+                    listing.kind,
+                    &listing.version,
+                    listing.manifest.as_ref(),
+                    options,
+                );
                 Some((listing.kind, listing.version, linkers))
             };
             let early = std::thread::Builder::new().spawn_scoped(scope, look_ahead);
@@ -48,7 +53,12 @@ impl Opened {
             Some((kind, version, found)) if kind == opened.kind && version == opened.version => {
                 found
             }
-            _ => linkers(opened.kind, &opened.version, options),
+            _ => linkers(
+                opened.kind,
+                &opened.version,
+                opened.manifest.as_ref(),
+                options,
+            ),
         };
         Ok((opened, linkers?))
     }
@@ -136,14 +146,23 @@ fn is_plain_tar(archive: &Path) -> bool {
         && header.ends_with(b"ustar")
 }
 
-fn linkers(kind: Kind, version: &[u8], options: &Options) -> Result<Vec<Installed>> {
+fn linkers(
+    kind: Kind,
+    version: &[u8],
+    manifest: Option<&Manifest>,
+    options: &Options,
+) -> Result<Vec<Installed>> {
     let mut env: Environment = clean_environment(kind);
     // rustc's stand-in needs these to find the toolchain.
     let for_rustup =
         |name: &str| matches!(name, "HOME" | "USERPROFILE") || name.starts_with("RUSTUP_");
     env.extend(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(for_rustup)));
     if options.linkers.is_empty() {
-        return Ok(vec![Installed::find(kind, version, &env)?]);
+        let original = manifest.and_then(|manifest| manifest.command.first());
+        let cross = original.and_then(|original| Installed::for_target(kind, original, &env));
+        return Ok(vec![
+            cross.map_or_else(|| Installed::find(kind, version, &env), Ok)?,
+        ]);
     }
     options
         .linkers

@@ -39,16 +39,9 @@ pub struct Started {
 }
 
 impl Started {
-    /// In this process's folder and environment. A folder that has been deleted is left empty.
     pub fn new(program: OsString, args: Vec<OsString>) -> Self {
-        let invocation = Invocation {
-            program,
-            args,
-            cwd: std::env::current_dir().unwrap_or_default(),
-            env: std::env::vars_os().collect(),
-        };
         Self {
-            invocation,
+            invocation: Invocation::here(program, args),
             arg0: None,
         }
     }

@@ -65,7 +65,8 @@ pub static OPTIONS: Table = Table::new(&[
          split-stack-adjust-size target2 thinlto-cache-policy thinlto-distributor-arg
          thinlto-remote-compiler-arg thinlto-remote-compiler-prepend-arg threads
          time-trace-granularity trace-symbol undefined --undefined-glob unresolved-symbols
-         warn-backrefs-exclude why-live wrap", Value, Other),
+         why-live wrap", Value, Other),
+    row("warn-backrefs-exclude", Value, InputPattern),
     row("--opt-remarks-format --opt-remarks-passes", Separate, Other),
     row("--bp-compression-sort --bp-startup-sort icf --lto --lto-aa-pipeline --lto-newpm-passes
          --lto-partitions package-metadata randomize-section-padding thinlto-jobs

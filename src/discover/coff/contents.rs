@@ -80,9 +80,8 @@ impl Reader<'_, '_> {
         let mut gnu_imports = false;
         for (object, requests) in self.finder.files[file].requests() {
             gnu_imports |= requests.gnu_imports;
-            if !is_archive {
-                self.folders.machine = self.folders.machine.or(requests.machine);
-            }
+            let machine = &mut self.folders.machines[usize::from(is_archive)];
+            *machine = machine.or(requests.machine);
             // Most directives are exports, and a large object has thousands.
             if requests
                 .directives

@@ -1,6 +1,6 @@
 //! The library folders of a COFF link, in the order of its search.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
@@ -18,10 +18,10 @@ pub struct Folders {
     pub typed: Vec<BString>,
     /// From the linker's installation, `LIB` and the toolchain. None until a search gets that far.
     others: Option<Vec<BString>>,
-    /// The machine of the first object, which picks the toolchain's folders.
-    pub machine: Option<Machine>,
     /// Whether the search joins with `/` on Windows, once that matters.
     pub forward: bool,
+    /// The machines of the first object and the first member, which pick the toolchain's folders.
+    pub machines: [Option<Machine>; 2],
 }
 
 /// The COFF header's number, `/machine:`, and the name of the toolchain's folders.
@@ -80,7 +80,7 @@ impl Reader<'_, '_> {
         let typed = typed.map(|name| name.replace("amd64", "x64").replace("i386", "x86"));
         let row = MACHINES.iter().find(|(number, name, _)| match &typed {
             Some(typed) => typed == name.as_bytes(),
-            None => self.folders.machine == Some(Machine::Coff(*number)),
+            None => self.folders.machines.iter().flatten().next() == Some(&Machine::Coff(*number)),
         });
         let (_, option, folder) = row.unwrap_or(&MACHINES[0]);
         (option, folder)
@@ -113,13 +113,22 @@ impl Reader<'_, '_> {
         let machine = self.machine().1;
         let mut folders = Vec::new();
         let mut has_toolset = false;
+        let version_in = |folder: PathBuf| {
+            let mut typed = link
+                .values(Role::Toolchain)
+                .filter(|value| HOST.split(value).0.is_empty());
+            let typed = typed.find(|version| folder.join(path(version)).is_dir());
+            typed
+                .map(|version| folder.join(path(version)))
+                .or_else(|| newest(&folder))
+        };
         for root in link
             .values(Role::Toolchain)
             .map(|root| link.cwd.join(path(root)))
         {
-            let toolset = newest(&root.join("VC/Tools/MSVC")).unwrap_or(root.clone());
+            let toolset = version_in(root.join("VC/Tools/MSVC")).unwrap_or(root.clone());
             let kit = newest(&root.join("Windows Kits")).unwrap_or(root.clone());
-            let version = newest(&kit.join("Include")).unwrap_or_default();
+            let version = version_in(kit.join("Include")).unwrap_or_default();
             let sdk = kit
                 .join("Lib")
                 .join(version.file_name().unwrap_or_default());
@@ -143,7 +152,7 @@ impl Reader<'_, '_> {
 }
 
 /// The subfolder whose name is the highest version number.
-fn newest(folder: &Path) -> Option<std::path::PathBuf> {
+fn newest(folder: &Path) -> Option<PathBuf> {
     let numbers = |name: &BString| -> Option<Vec<u32>> {
         name.to_str()
             .ok()?

@@ -54,10 +54,11 @@ pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (
     for (index, arg) in args() {
         match arg.role {
             Role::Static | Role::Dynamic => static_only = arg.role == Role::Static,
-            Role::Library => reader.mingw_library(arg, static_only),
+            Role::Library => reader.mingw_library(index, arg, static_only),
             _ => reader.argument(index, arg),
         }
     }
+    reader.names.libraries = reader.names.requests.len();
     reader.default_libraries();
     let output = main_output(link, reader.def_name.as_ref());
     reader.type_servers(&output);

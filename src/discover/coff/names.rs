@@ -16,6 +16,8 @@ pub struct Names {
     pub more_folders: Vec<Route>,
     /// Names that stay names, so that each file must be where its name leads.
     pub requests: Vec<Request>,
+    /// How many of them, at the start, are from `-l`.
+    pub libraries: usize,
     /// Default libraries that `/nodefaultlib:` ruled out, as they were asked for.
     pub excluded: Vec<BString>,
     /// The members of each thin archive, by file, with their names.

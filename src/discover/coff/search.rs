@@ -30,6 +30,13 @@ const MINGW_LIBRARIES: [(&str, &str, bool); 6] = [
 impl Reader<'_, '_> {
     /// Looks through the overlay, if there is one.
     fn look(&mut self, path: &[u8]) -> Probe {
+        let real_first = self
+            .overlay
+            .as_ref()
+            .is_some_and(|overlay| overlay.is_fallback);
+        if real_first && self.finder.probe(path).node.exists() {
+            return self.finder.probe(path);
+        }
         let absolute = || HOST.resolve(bytes(&self.link.cwd), path);
         let external = self
             .overlay
@@ -115,7 +122,7 @@ impl Reader<'_, '_> {
         found
     }
 
-    pub(super) fn mingw_library(&mut self, arg: &Arg, static_only: bool) {
+    pub(super) fn mingw_library(&mut self, index: usize, arg: &Arg, static_only: bool) {
         let forms = MINGW_LIBRARIES
             .iter()
             .filter(|(.., when_static)| *when_static || !static_only);
@@ -138,6 +145,13 @@ impl Reader<'_, '_> {
             return self.finder.lacks(&[b"-l", &arg.value[..]].concat());
         };
         let found = self.add(probe, || typed(arg));
+        // Under a second name it would be packed twice, and so loaded twice.
+        let same_way = |earlier: &Request| earlier.found.route.spelled == found.route.spelled;
+        if found.file.is_some_and(|file| self.scanned.contains(&file))
+            && !self.names.requests.iter().any(same_way)
+        {
+            return self.names.args.push((index, found));
+        }
         self.request(Request {
             written: name.clone(),
             name,

@@ -56,6 +56,25 @@ impl Reader<'_, '_> {
         self.folders.built_in.insert(folders).clone()
     }
 
+    /// Where GNU ld has a script of its own, if the link's folders have none of that name.
+    pub(super) fn installed_script(&mut self, name: &[u8]) -> Option<BString> {
+        let folders = self.link.values(Role::LibraryFolder);
+        let mut places = [name.into()]
+            .into_iter()
+            .chain(folders.map(|folder| HOST.join(folder, name)));
+        if self.rules.built_in != BuiltIn::Script
+            || HOST.is_absolute(name)
+            || places.any(|place: BString| self.finder.probe(&place).node.exists())
+        {
+            return None;
+        }
+        let answer = self.ask(&[b"--verbose", b"-T", name, b"--version"]);
+        let opened = answer
+            .lines()
+            .find_map(|line| line.strip_prefix(b"opened script file "));
+        opened.map(BString::from)
+    }
+
     /// Runs the linker with the link's options that choose its folders, and some more.
     fn ask(&self, more: &[&[u8]]) -> Vec<u8> {
         let chooses = |role| matches!(role, Role::Machine | Role::Relocatable | Role::Sysroot);

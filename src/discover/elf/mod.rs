@@ -160,7 +160,11 @@ impl Reader<'_, '_> {
             Role::Script | Role::DefaultScript | Role::MriScript => {
                 let tries = [Try::WorkingFolder, Try::LibraryFolders];
                 let site = whole(index, arg);
-                if let Some(at) = self.find(site, None, &arg.value, &tries, Usage::Read, &why) {
+                let found = match self.installed_script(&arg.value) {
+                    Some(path) => self.open(site, Via::Detour, Usage::Read, &path, &why),
+                    None => self.find(site, None, &arg.value, &tries, Usage::Read, &why),
+                };
+                if let Some(at) = found {
                     self.main_script(at, arg.role == Role::MriScript);
                 }
             }

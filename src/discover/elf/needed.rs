@@ -1,4 +1,4 @@
-//! The libraries that shared libraries need, which GNU ld opens when it links an executable.
+//! The libraries that shared libraries need, which GNU ld opens too.
 
 use std::fs;
 
@@ -18,7 +18,7 @@ const DEEPEST_INCLUDE: usize = 8;
 impl Reader<'_, '_> {
     pub(super) fn needed_libraries(&mut self) {
         let link = self.link;
-        if !self.rules.opens_needed || link.has(Role::Shared) || link.has(Role::Relocatable) {
+        if !self.rules.opens_needed || link.has(Role::Relocatable) {
             return;
         }
         let mut known: HashSet<BString> = HashSet::default();

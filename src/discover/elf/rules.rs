@@ -35,6 +35,10 @@ pub struct Rules {
     pub script_input: &'static [Try],
     /// For `INPUT` in a `-T` script.
     pub main_script_input: &'static [Try],
+    /// Whether "beside" an included script means beside the one that includes it.
+    pub beside_outer_script: bool,
+    /// Whether a script's input that a search finds goes into the output by its file name alone.
+    pub searched_input_is_library: bool,
     pub in_sysroot: InSysroot,
     /// What stands for the sysroot at the start of a folder or of a script's input.
     pub sysroot_marks: &'static [&'static str],
@@ -57,6 +61,8 @@ use Try::{Beside, LibraryFolders, WorkingFolder};
 const LLD: Rules = Rules {
     script_input: &[Beside, WorkingFolder, LibraryFolders],
     main_script_input: &[Beside, WorkingFolder, LibraryFolders],
+    beside_outer_script: false,
+    searched_input_is_library: true,
     in_sysroot: InSysroot::Spelling,
     sysroot_marks: &["="],
     marks_in_inputs: false,
@@ -73,6 +79,7 @@ const MOLD: Rules = Rules {
     // Only newer versions look beside the script.
     script_input: &[WorkingFolder, LibraryFolders, Beside],
     main_script_input: &[WorkingFolder, LibraryFolders, Beside],
+    searched_input_is_library: false,
     in_sysroot: InSysroot::RealPath,
     sysroot_marks: &["=", "$SYSROOT"],
     skips_other_machines: true,
@@ -85,6 +92,7 @@ const MOLD: Rules = Rules {
 const GOLD: Rules = Rules {
     script_input: &[Beside, LibraryFolders],
     main_script_input: &[Beside, LibraryFolders],
+    searched_input_is_library: true,
     in_sysroot: InSysroot::Library,
     built_in: BuiltIn::Attempts,
     ..MOLD
@@ -93,6 +101,7 @@ const GOLD: Rules = Rules {
 const BFD: Rules = Rules {
     script_input: &[Beside, WorkingFolder, LibraryFolders],
     main_script_input: &[WorkingFolder, LibraryFolders],
+    beside_outer_script: true,
     marks_in_inputs: true,
     built_in: BuiltIn::Script,
     opens_needed: true,

@@ -14,6 +14,8 @@ use crate::text::bytes;
 #[derive(Clone, Copy)]
 struct Context {
     tries: &'static [Try],
+    /// The mention of the outermost script.
+    outer: usize,
     in_sysroot: bool,
     mri: bool,
 }
@@ -22,6 +24,7 @@ impl Reader<'_, '_> {
     pub(super) fn main_script(&mut self, at: usize, mri: bool) {
         let context = Context {
             tries: self.rules.main_script_input,
+            outer: at,
             in_sysroot: self.in_sysroot(at, false),
             mri,
         };
@@ -31,6 +34,7 @@ impl Reader<'_, '_> {
     pub(super) fn input_script(&mut self, at: usize, searched: bool) {
         let context = Context {
             tries: self.rules.script_input,
+            outer: at,
             in_sysroot: self.in_sysroot(at, searched),
             mri: false,
         };
@@ -73,8 +77,13 @@ impl Reader<'_, '_> {
             } else {
                 script::parse
             };
+            let raw = reader.raw;
             for name in parse(&text) {
                 reader.script_name(at, file, &name, context);
+            }
+            // Only in lld does a script's TARGET last beyond it.
+            if !reader.link.kind.is_lld() {
+                reader.raw = raw;
             }
         });
     }
@@ -99,14 +108,17 @@ impl Reader<'_, '_> {
                     (Some(library), _) => return self.library(library, &why()),
                     (None, Some((via, path))) => self.open(site, via, Usage::Linked, &path, &why),
                     (None, None) => {
-                        self.find(site, Some(holder), text, context.tries, Usage::Linked, &why)
+                        let beside = if self.rules.beside_outer_script {
+                            context.outer
+                        } else {
+                            holder
+                        };
+                        self.find(site, Some(beside), text, context.tries, Usage::Linked, &why)
                     }
                 };
                 if let Some(at) = found {
-                    self.load(
-                        at,
-                        matches!(self.names.mentions[at].via, Via::Search { .. }),
-                    );
+                    let searched = matches!(self.names.mentions[at].via, Via::Search { .. });
+                    self.load(at, searched && self.rules.searched_input_is_library);
                 }
             }
             script::Usage::Include => {
@@ -122,6 +134,7 @@ impl Reader<'_, '_> {
                     );
                 }
             }
+            script::Usage::Target => self.raw = text == "binary",
             script::Usage::SearchDir => {
                 let folder = self.folder(site(true), text);
                 self.folders.scripts.push(folder);

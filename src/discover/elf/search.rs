@@ -70,7 +70,9 @@ impl Reader<'_, '_> {
                         return self.open(site, Via::Beside { holder, name }, usage, &path, why);
                     }
                 }
-                (Try::WorkingFolder, _) if self.finder.probe(name).node.exists() => break,
+                (Try::WorkingFolder, _) if self.finder.probe(name).node.exists() => {
+                    return self.open(site, Via::Name, usage, name, why);
+                }
                 (Try::LibraryFolders, _) => {
                     let after_cwd = tries[..turn].iter().any(|&before| before != *place);
                     let found = self.search(&site, &[name.into()], after_cwd, usage, why);
@@ -80,6 +82,11 @@ impl Reader<'_, '_> {
                 }
                 _ => {}
             }
+        }
+        if holder.is_some() && name.starts_with(b"../") && !self.finder.probe(name).node.exists() {
+            // No spelling is right for each place that is tried, and this one fails in all.
+            self.finder.lacks(name);
+            return None;
         }
         self.open(site, Via::Name, usage, name, why)
     }

@@ -30,6 +30,8 @@ pub enum Usage {
     Include,
     SearchDir,
     Output,
+    /// No file, but the format of the inputs after it.
+    Target,
     /// A file, a glob or `archive:member` that selects input sections. Never a lone `*`.
     FilePattern,
 }

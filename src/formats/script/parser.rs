@@ -31,6 +31,7 @@ fn arguments(keyword: &[u8]) -> Option<Arguments> {
     Some(match keyword {
         b"INPUT" | b"GROUP" | b"STARTUP" | b"LIB" => Arguments::Names(Usage::Input),
         b"SEARCH_DIR" => Arguments::Names(Usage::SearchDir),
+        b"TARGET" => Arguments::Names(Usage::Target),
         b"OUTPUT" => Arguments::Names(Usage::Output),
         b"EXCLUDE_FILE" => Arguments::Names(Usage::FilePattern),
         b"KEEP"
@@ -52,7 +53,7 @@ fn arguments(keyword: &[u8]) -> Option<Arguments> {
 
 const OTHER_CALLS: &str = "ASSERT BYTE CLASS ENTRY EXTERN FILL HIDDEN HLL INPUT_SECTION_FLAGS \
     LD_FEATURE LONG MAP NOCROSSREFS NOCROSSREFS_TO OUTPUT_ARCH OUTPUT_FORMAT PROVIDE \
-    PROVIDE_HIDDEN QUAD REGION_ALIAS SHORT SQUAD SYSLIB TARGET";
+    PROVIDE_HIDDEN QUAD REGION_ALIAS SHORT SQUAD SYSLIB";
 
 /// The names in a script, in order. It may be a fragment that `INCLUDE` puts inside `SECTIONS`,
 /// `MEMORY` or an output section.

@@ -8,6 +8,7 @@ fn summary(names: Vec<Name>) -> String {
         Usage::Include => 'n',
         Usage::SearchDir => 's',
         Usage::Output => 'o',
+        Usage::Target => 't',
         Usage::FilePattern => 'p',
     };
     let names = names

@@ -49,6 +49,9 @@ pub fn rewrite(
         ));
     }
     args.extend(typed(tree, link, names, mapped));
+    // An option that lacks its value must stay last, or it would take one of ours.
+    let last =
+        args.pop_if(|arg| matches!(arg.role, Role::Other | Role::Unknown) && arg.value.is_empty());
     args.extend(remaps(tree, names, mapped));
 
     let searched: HashSet<_> = names
@@ -75,6 +78,7 @@ pub fn rewrite(
             root.strip_suffix(b"/").unwrap_or(&root),
         ));
     }
+    args.extend(last);
     args
 }
 

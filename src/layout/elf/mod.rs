@@ -11,7 +11,7 @@ use bstr::BString;
 use super::Plan;
 use super::tree::Tree;
 use crate::archive::manifest::{PRIVATE, Warning};
-use crate::command::Link;
+use crate::command::{Link, Role};
 use crate::discover::Inputs;
 use crate::discover::elf::{Mention, Names, Site, Usage};
 use crate::paths::{ARCHIVE, HOST};
@@ -53,20 +53,26 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         }
     }
 
-    let mut mapped = Speller::new(&mut tree, inputs, names).map_all();
+    let mut mapped = Speller::new(&mut tree, link, inputs, names).map_all();
     let invented = invent_folders(&mut tree, names, &places, &mut mapped);
     for (mention, mapped) in names.mentions.iter().zip(&mapped) {
         note_spelling(&mut tree, mention, mapped);
     }
-    rewrite::inputs(&mut tree, inputs, names, &places, &mapped);
-    let args = arguments::rewrite(&mut tree, link, names, &mapped, &invented);
+    let patterns = patterns::Patterns::new(names, &mapped);
+    rewrite::inputs(&mut tree, inputs, names, &places, &mapped, &patterns);
+    let mut args = arguments::rewrite(&mut tree, link, names, &mapped, &invented);
+    for arg in args.iter_mut().filter(|arg| arg.role == Role::InputPattern) {
+        if let Some(pattern) = patterns.rewrite(&mut tree, &arg.value) {
+            arg.value = pattern;
+        }
+    }
 
     let output = names.output.map(|at| &mapped[at]);
     let plan = Plan {
         args,
         output: match output {
             Some(mapped) => Some(mapped.path.clone()),
-            None => (!link.has(crate::command::Role::Output)).then(|| "a.out".into()),
+            None => (!link.has(Role::Output)).then(|| "a.out".into()),
         },
         output_respelled: output.is_some_and(|mapped| mapped.text.is_some()),
         plugin: names.plugin.clone(),
@@ -120,6 +126,11 @@ fn note_spelling(tree: &mut Tree, mention: &Mention, mapped: &Mapped) {
             );
         }
         _ => tree.respelled(original, &mapped.path),
+    }
+    match (&mention.site, &mapped.text) {
+        (Site::Member { name, .. }, Some(text)) => tree.renamed(name, text),
+        (Site::Script { .. }, Some(text)) if *text != mapped.path => tree.renamed(original, text),
+        _ => {}
     }
     if mention.usage == Usage::Nameless && mapped.path != *original {
         let cause = "it has no SONAME, so the output records it as spelled";

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bstr::BString;
 
-use super::patterns;
+use super::patterns::Patterns;
 use super::spell::Mapped;
 use crate::archive::manifest::Warning;
 use crate::discover::Inputs;
@@ -27,6 +27,7 @@ pub fn inputs(
     names: &Names,
     places: &[BString],
     mapped: &[Mapped],
+    patterns: &Patterns,
 ) {
     let mut edits: BTreeMap<usize, BTreeMap<Key, Option<BString>>> = BTreeMap::new();
     for (mention, mapped) in names.mentions.iter().zip(mapped) {
@@ -55,11 +56,13 @@ pub fn inputs(
                 .push(Warning::differs(bytes(&inputs.files[file].real), cause));
         }
     }
-    for (file, span, text) in patterns::rewrite(tree, names, mapped) {
-        edits
-            .entry(file)
-            .or_default()
-            .insert(Key::Span(span.start, span.end), Some(text));
+    for (file, span, pattern) in &names.patterns {
+        if let Some(text) = patterns.rewrite(tree, pattern) {
+            edits
+                .entry(*file)
+                .or_default()
+                .insert(Key::Span(span.start, span.end), Some(text));
+        }
     }
 
     for (file, edits) in edits {

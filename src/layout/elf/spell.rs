@@ -4,6 +4,7 @@ use bstr::BString;
 use foldhash::{HashMap, HashSet};
 
 use crate::archive::manifest::Warning;
+use crate::command::{Link, Role};
 use crate::discover::elf::{Mention, Names, Site, Usage, Via};
 use crate::discover::{Inputs, Route};
 use crate::layout::tree::{Tree, first_part, is_own_name, relative};
@@ -28,6 +29,8 @@ pub struct Speller<'a> {
     top: HashSet<BString>,
     /// The links that stand for raw inputs, and their files.
     raw: HashMap<BString, usize>,
+    /// Whether `=` before a script's input only stops the search for it.
+    bare_mark: bool,
     mapped: Vec<Mapped>,
 }
 
@@ -36,8 +39,16 @@ fn is_here(spelled: &[u8]) -> bool {
     !HOST.is_absolute(spelled) && first_part(spelled).is_none()
 }
 
+/// A raw input's path as its symbols have it, but for the `kept` bytes.
+pub fn mangled(path: &[u8], kept: &[u8]) -> BString {
+    let stays = |byte: &u8| byte.is_ascii_alphanumeric() || kept.contains(byte);
+    path.iter()
+        .map(|byte| if stays(byte) { *byte } else { b'_' })
+        .collect()
+}
+
 impl<'a> Speller<'a> {
-    pub fn new(tree: &'a mut Tree, inputs: &Inputs, names: &'a Names) -> Self {
+    pub fn new(tree: &'a mut Tree, link: &Link, inputs: &Inputs, names: &'a Names) -> Self {
         let cwd = tree.place(&inputs.cwd);
         let routes = names
             .mentions
@@ -62,6 +73,7 @@ impl<'a> Speller<'a> {
             cwd,
             top,
             raw: HashMap::default(),
+            bare_mark: link.kind.is_lld() && !link.has(Role::Sysroot),
             mapped: Vec::new(),
         }
     }
@@ -69,9 +81,14 @@ impl<'a> Speller<'a> {
     pub fn map_all(mut self) -> Vec<Mapped> {
         // `-L.` can stay only if all that is found through it can.
         let mut crowded = HashSet::default();
+        let two_ways = self.read_from_two_folders();
+        let must_move = |mention: &Mention| {
+            is_here(HOST.split(&mention.route.spelled).0)
+                && mention.file.is_some_and(|file| two_ways.contains(&file))
+        };
         for mention in &self.names.mentions {
             if let Via::Search { folder, .. } = mention.via
-                && !self.can_stay(&mention.route)
+                && (!self.can_stay(&mention.route) || must_move(mention))
             {
                 crowded.insert(folder);
             }
@@ -83,12 +100,37 @@ impl<'a> Speller<'a> {
                     path: mention.route.spelled.clone(),
                     text: None,
                 },
+                Usage::Folder if here => self.mirrored(&mention.route),
                 Usage::Raw => self.raw(mention),
+                _ if matches!(mention.site, Site::Arg { .. }) && must_move(mention) => {
+                    self.mirrored(&mention.route)
+                }
                 _ => self.map(mention),
             };
             self.mapped.push(mapped);
         }
         self.mapped
+    }
+
+    /// The files that name others and that are opened both with a folder and without. From the
+    /// top folder their names would need rewriting, which would break them for the other way.
+    fn read_from_two_folders(&self) -> HashSet<usize> {
+        let mut ways: [HashSet<usize>; 2] = Default::default();
+        for mention in &self.names.mentions {
+            if let Site::Member { holder, .. } | Site::Script { holder, .. } = mention.site {
+                let holder = &self.names.mentions[holder];
+                ways[usize::from(is_here(HOST.split(&holder.route.spelled).0))].extend(holder.file);
+            }
+        }
+        &ways[0] & &ways[1]
+    }
+
+    fn mirrored(&self, route: &Route) -> Mapped {
+        let path = self.through_mirror(route);
+        Mapped {
+            text: Some(path.clone()),
+            path,
+        }
     }
 
     /// Whether a name in the top folder would find something other than what it did.
@@ -198,12 +240,19 @@ impl<'a> Speller<'a> {
         let folder = holder.map(|holder| ARCHIVE.split(&self.mapped[holder].path).0.to_owned());
         let (Some(holder), Some(folder)) = (holder, folder.filter(|folder| !is_here(folder)))
         else {
-            let path = match mention.usage == Usage::Sysroot || holder.is_some() {
-                true => self.through_mirror(route),
-                false => self.spell(route),
-            };
+            if mention.usage == Usage::Sysroot || holder.is_some() {
+                return self.mirrored(route);
+            }
+            // A search for a missing file would fail with other words than the original's.
+            let missing = mention.usage == Usage::Linked && mention.file.is_none();
+            let marked = self.bare_mark && missing && matches!(mention.site, Site::Script { .. });
+            let path = self.spell(route);
             return Mapped {
-                text: Some(path.clone()),
+                text: Some(
+                    [if marked { &b"="[..] } else { b"" }, &path]
+                        .concat()
+                        .into(),
+                ),
                 path,
             };
         };
@@ -224,14 +273,7 @@ impl<'a> Speller<'a> {
         let Some(file) = mention.file.filter(|_| mapped.path != *spelled) else {
             return mapped;
         };
-        let plain = |&byte: &u8| {
-            if byte.is_ascii_alphanumeric() {
-                byte
-            } else {
-                b'_'
-            }
-        };
-        let name: BString = spelled.iter().map(plain).collect();
+        let name = mangled(spelled, b"");
         let free = !self.is_taken(&name) && !self.tree.has(&name) && name.len() <= LONGEST_NAME;
         let in_arguments = matches!(
             mention.site,

@@ -75,7 +75,18 @@ pub fn errors_of(kind: Kind, log: &[u8]) -> Vec<Message> {
             });
         }
     }
+    messages.iter_mut().for_each(put_reason_first);
     messages
+}
+
+/// mold starts with a script's line, and gives the reason below it, after a caret.
+fn put_reason_first(message: &mut Message) {
+    let last = message.details.last().map(|line| line.trim_ascii_start());
+    let reason = last.and_then(|line| line.strip_prefix(b"^ "));
+    if let Some((reason, (place, _))) = reason.zip(message.headline.split_once_str(": ")) {
+        message.headline = [place, b": ", reason].concat().into();
+        message.details.clear();
+    }
 }
 
 /// The lines that are no warning or note, without the program's name: all that there is to go by
