@@ -219,7 +219,7 @@ impl Runner {
             .iter()
             .try_for_each(|(name, bytes)| stage.write(name, bytes))?;
         let mut invocation =
-            Invocation::here(SHELL[0].into(), vec![SHELL[1].into(), command.into()])?;
+            Invocation::here(SHELL[0].into(), vec![SHELL[1].into(), command.into()]);
         let status = match ran.ending {
             Ending::Exit { code } => code,
             Ending::Signal { signal } => 128 + signal,

@@ -115,7 +115,7 @@ pub fn bitcode(reducer: &mut Reducer) -> Result<()> {
 }
 
 fn job(reducer: &Reducer, folder: &Path) -> Result<Option<Job>> {
-    let mut here = Invocation::here(std::env::current_exe()?.into(), Vec::new())?;
+    let mut here = Invocation::here(std::env::current_exe()?.into(), Vec::new());
     let Some(program) = find(&reducer.runner.prepared.linker, &here) else {
         return Ok(None);
     };
