@@ -1,6 +1,7 @@
 """`profile generate` beside llvm-profgen, on scripts of 200 MB."""
 
 import random
+import shutil
 from pathlib import Path
 
 from benchmarks.harness import Bench
@@ -25,7 +26,7 @@ def run(bench: Bench) -> None:
             inputs = f"--binary lbr/{program} --perfscript lbr/long.perfscript"
             ours = f"linkrepro profile generate {inputs} -o lbr/ours.prof"
             peer = f"llvm-profgen {inputs} --format=text --output lbr/peer.prof {flags}"
-            bench.compare(name, ours, peer, 0.5, memory_limit=1.0, runs=min(bench.runs, 3))
+            bench.compare(name, ours, peer, 0.5, memory_limit=1.0, runs=min(bench.runs, 5))
             bench.once("cmp lbr/ours.prof lbr/peer.prof && rm lbr/long.perfscript")
 
 
@@ -66,8 +67,9 @@ def maze() -> str:
 
 def lengthen(short: Path, long: Path) -> None:
     """Repeats the samples of a script, after its mmap event."""
-    event, samples = short.read_bytes().split(b"\n", 1)
-    with long.open("wb") as out:
-        out.write(event + b"\n")
+    # In pieces, because a child's peak memory starts at this process's.
+    with short.open("rb") as samples, long.open("wb") as out:
+        start = out.write(samples.readline())
         while out.tell() < SCRIPT_BYTES:
-            out.write(samples)
+            samples.seek(start)
+            shutil.copyfileobj(samples, out)
