@@ -79,5 +79,6 @@ runs:
         name: ${{ inputs.artifact-name || steps.build.outputs.artifact-name }}
         path: ${{ steps.build.outputs.dir }}/*.tar.gz
         retention-days: ${{ inputs.retention-days }}
+        include-hidden-files: true
         compression-level: 0
         if-no-files-found: ignore

@@ -145,3 +145,11 @@ fn a_release_is_used_if_its_checksum_holds_and_else_the_source() {
         );
     }
 }
+
+#[test]
+fn the_archive_of_a_hidden_output_is_uploaded() {
+    let text = std::fs::read_to_string(format!("{ROOT}/action.yml")).unwrap();
+    let action = &YamlLoader::load_from_str(&text).unwrap()[0];
+    let upload = action["runs"]["steps"].as_vec().unwrap().last().unwrap();
+    assert_eq!(upload["with"]["include-hidden-files"].as_bool(), Some(true));
+}

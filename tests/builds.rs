@@ -268,3 +268,52 @@ fn without_preloading_variables_reach_make_cmake_and_cargo() {
     assert_eq!(archives(&s), 3);
     s.ok("rm -r p; for archive in repros/*; do linkrepro replay $archive; done");
 }
+
+#[test]
+fn a_build_script_named_like_a_linker_hides_nothing() {
+    let Some(s) = Scratch::with(&["cc"]) else {
+        return;
+    };
+    s.ok("put a.c 'int f(void); int main(void) { return f(); }'
+        put build-lld '#!/bin/sh' 'cc a.c -o app'; chmod +x build-lld; cp build-lld test-gold");
+    for build in [
+        "./build-lld",
+        "./test-gold release",
+        "./test-gold -o out",
+        "./test-gold a.c -o out",
+    ] {
+        s.exits(1, &format!("linkrepro run --dir repros -- {build}"))
+            .says("saw 1 link, of which 1 failed; kept 1 archive\n  repros/app-");
+        assert_eq!(archives(&s), 1);
+        s.ok("rm -r repros");
+    }
+}
+
+#[test]
+fn a_failure_takes_the_room_of_a_success() {
+    let Some(s) = Scratch::with(&["cc"]) else {
+        return;
+    };
+    s.exits(
+        1,
+        "put a.c 'int main(void) { return 0; }'; cc -c a.c
+        linkrepro run --dir repros --when always --max-archives 2 -- sh -c \
+            'for n in 1 2 3; do cc a.o -o good$n; done; cc a.o -labsent -o bad'",
+    )
+    .says("kept 2 archives")
+    .says("repros/bad-")
+    .says("2 links not packed");
+    assert_eq!(archives(&s), 2);
+}
+
+#[test]
+fn a_verbose_link_of_libraries_alone_counts() {
+    let Some(s) = Scratch::with(&["gcc", "g++", "ar"]) else {
+        return;
+    };
+    s.ok(
+        "put a.c 'int main(void) { return 0; }'; gcc -c a.c; ar rc libm1.a a.o
+        linkrepro run --dir d -- sh -c 'g++ -Wl,-v; gcc -Wl,-v -L. -lm1'",
+    )
+    .says("saw 1 link;");
+}

@@ -234,3 +234,69 @@ fn clang_cl_has_only_one_spelling_for_a_sample_profile() {
     s.ok(&format!("test ! -e r.tar; {}; tar tf r.tar", link("-")))
         .says("/hot.prof");
 }
+
+#[test]
+fn gccs_lto_replays_the_same_and_stays_in_its_folder() {
+    let Some(s) = Scratch::with(&["gcc", "make"]) else {
+        return;
+    };
+    for link in [
+        "gcc $F m.c f.c -o app",
+        "gcc $F -c m.c f.c; cd out; gcc $F -flto=2 -flto-partition=max ../m.o ../f.o -o app",
+        "gcc $F -ffile-prefix-map=$PWD=. -fstack-usage -save-temps m.c f.c -o $PWD/out/app",
+    ] {
+        s.ok(&format!(
+            "mkdir -p p/out; cd p; F='-flto -g -O2'
+            put m.c 'int f(int);' 'int main(int n, char **v) {{ return f(n); }}'
+            put f.c 'int f(int x) {{ return x * 3; }}'
+            gcc() {{ case $* in *' -c '*) command gcc \"$@\";; *) linkrepro capture -o $W/r.tar -- gcc \"$@\";; esac; }}
+            {link}; cd $W; mv $(find p -name app) bare; rm -r p
+            linkrepro replay --trust r.tar
+            tar xf r.tar; sh r/replay.sh; cmp bare $(find r -type f -name app); test ! -e p; rm -r r"
+        ));
+    }
+}
+
+#[test]
+fn gccs_lto_says_what_its_replay_needs_and_lacks() {
+    let Some(s) = scratch(&["gcc"]) else { return };
+    s.exits(1, "mkdir own; touch my.specs; linkrepro capture -o d/r.tar -- gcc -flto -B own -specs=my.specs bad.c")
+        .says("-B own names files that are not packed")
+        .says("-specs=my.specs names files")
+        .says("linkrepro replay --trust d/r.tar");
+    s.ok("linkrepro report d")
+        .says("linkrepro replay --trust d/r.tar");
+    s.ok("rm my.specs; linkrepro replay --trust d/r.tar");
+    s.exits(
+        1,
+        "tar xf d/r.tar; sed -i '/plugin/s,/usr/,/absent/,' r/response.txt; sh r/replay.sh",
+    )
+    .says("undefined reference");
+    s.exits(
+        2,
+        "put own/gcc '#!/bin/sh'; chmod +x own/gcc; PATH=$W/own:$PATH sh r/replay.sh",
+    )
+    .says("install the version of gcc");
+}
+
+#[test]
+fn the_script_finds_llvms_plugin_where_the_originals_is_gone() {
+    let Some(s) = scratch(&["clang", "ld.bfd"]) else {
+        return;
+    };
+    s.ok("clang -flto -c good.c; plugin=$(dirname $(realpath $(command -v clang)))/../lib/LLVMgold.so
+        case $plugin in /usr/lib/llvm-*) test -f $plugin || exit 0;; *) exit 0;; esac
+        mkdir 'a b'; ln -s $plugin 'a b'
+        linkrepro capture -o r.tar -- ld.bfd -plugin \"$W/a b/LLVMgold.so\" good.o -e main -o app
+        rm -r 'a b'; tar xf r.tar; sh r/replay.sh; cmp app r/app");
+}
+
+#[test]
+fn a_linker_with_a_name_of_its_own_gets_advice_that_works() {
+    let Some(s) = scratch(&["clang", "ld.bfd"]) else {
+        return;
+    };
+    s.ok("cp $(command -v ld.bfd) ld.real; linkrepro capture -o r.tar -- clang --ld-path=$W/ld.real good.c")
+        .says("symlink to it with a usual name");
+    s.ok("ln -s ld.real ld.bfd; linkrepro capture -o r.tar -- clang --ld-path=$W/ld.bfd good.c; test -f r.tar");
+}

@@ -119,6 +119,65 @@ fn a_damaged_archive_does_not_hide_the_rest() {
         .says("4 links failed")
         .says("cannot read repros/junk.tar.gz");
     s.ok("mkdir none; linkrepro report none")
-        .says("No link failed");
+        .says("No archive records a failed link");
     s.exits(2, "linkrepro report absent").says("absent");
+}
+
+#[test]
+fn each_format_shows_an_unreadable_archive() {
+    let Some(s) = Scratch::with(&[]) else { return };
+    s.ok("put d/junk.tar.gz junk");
+    for (format, text) in [
+        (
+            "text",
+            "No archive records a failed link; 1 archive cannot be read",
+        ),
+        ("markdown", "- `cannot read d/junk.tar.gz"),
+        ("junit", "<error message=\"cannot read d/junk.tar.gz"),
+        ("github", "::warning::cannot read d/junk.tar.gz"),
+    ] {
+        s.ok(&format!("linkrepro report d --format {format} 2>/dev/null"))
+            .says(text);
+    }
+}
+
+#[test]
+fn no_name_is_a_command_in_the_middle_of_a_line() {
+    let Some(s) = Scratch::with(&["ld.lld"]) else {
+        return;
+    };
+    s.exits(
+        1,
+        "linkrepro run --dir '##[d]' -- sh -c 'ld.lld \"##[error]x\" 2>/dev/null'",
+    )
+    .says("kept 1");
+    s.exits(
+        1,
+        "linkrepro run --dir d -- sh -c 'ld.lld \"##[error]x\" -o \"##[group]\" 2>/dev/null'",
+    )
+    .never_says("##[");
+    for format in ["text", "markdown", "junit", "github"] {
+        s.ok(&format!("linkrepro report '##[d]' --format {format}"))
+            .says("error]x")
+            .never_says("##[");
+    }
+    let report = s.ok("linkrepro report '##[d]' --json").json();
+    s.ok(report["failures"][0]["links"][0]["replay"]
+        .as_str()
+        .unwrap());
+}
+
+#[test]
+fn a_fatal_warning_and_molds_duplicates_are_known_by_their_cause() {
+    let Some(s) = Scratch::with(&["gcc", "mold"]) else {
+        return;
+    };
+    s.ok("put w.c 'char *gets(char *);' 'int main(void) { char b[9]; gets(b); }'; gcc -c w.c
+        linkrepro capture --dir w -- gcc w.o -Wl,--fatal-warnings || true
+        for name in a b; do cp w.o $name.o; linkrepro capture --dir m -- mold w.o $name.o || true; done");
+    s.ok("linkrepro report w")
+        .says("error: warning: the `gets' function");
+    s.ok("linkrepro report m")
+        .says("2 links failed, with 1 distinct error")
+        .says("error: duplicate symbol: main");
 }

@@ -153,3 +153,30 @@ fn a_shim_may_stand_for_a_path_and_replaces_only_a_shim() {
         .says("is a shim");
     s.ok("old/ld.lld --version").says("LLD 16");
 }
+
+#[test]
+fn a_cross_clang_keeps_its_targets_linker() {
+    let Some(s) = scratch(&["clang", "x86_64-w64-mingw32-gcc"]) else {
+        return;
+    };
+    for target in ["--target=", "-target "] {
+        s.exits(
+            1,
+            &format!("clang {target}x86_64-w64-mingw32 -Bshims bad.c"),
+        )
+        .says("x86_64-w64-mingw32-ld: ");
+        take(&s);
+    }
+}
+
+#[test]
+fn the_recipes_for_make_keep_the_makefiles_flags() {
+    let Some(s) = scratch(&["make", "cc"]) else {
+        return;
+    };
+    s.ok("put Makefile 'LDFLAGS = -Wl,--require-defined=own_flag' 'good: good.o'");
+    for make in ["PATH=$PWD/shims:$PATH make", "make CC=\"cc -B$PWD/shims\""] {
+        s.exits(2, make).says("own_flag");
+        take(&s);
+    }
+}

@@ -3,7 +3,7 @@
 use bstr::{BString, ByteSlice};
 
 use crate::archive::Manifest;
-use crate::archive::manifest::{REPLAY_CMD, REPLAY_SH};
+use crate::archive::manifest::{PRIVATE, Plugin, PluginKind, REPLAY_CMD, REPLAY_SH};
 use crate::command::Kind;
 use crate::paths::Style;
 
@@ -25,8 +25,44 @@ case $linker in /*) ;; */*) linker=$PWD/$linker ;; esac
 script=$(readlink -f -- "$0" 2>/dev/null) || script=$0
 CDPATH='' cd -- "$(dirname -- "$script")" || exit 2
 unset @VARIABLES@
-@EXPORTS@case ${linker##*/} in lld | lld-[0-9]* | rust-lld) exec "$linker" -flavor @FLAVOR@ @response.txt "$@" ;; esac
-exec "$linker" @response.txt "$@"
+response=response.txt
+@PLUGIN@case ${linker##*/} in lld | lld-[0-9]* | rust-lld) exec "$linker" -flavor @FLAVOR@ "@$response" "$@" ;; esac
+exec "$linker" "@$response" "$@"
+"#;
+
+/// These two set `plugin`, which starts as the original's path, to this machine's.
+const FIND_GCC_PLUGIN: &str = r#"for gcc in "$COLLECT_GCC" "${COLLECT_GCC##*/}" gcc; do
+  plugin=$("$gcc" -print-file-name=liblto_plugin.so 2>/dev/null)
+  wrapper=$("$gcc" -print-prog-name=lto-wrapper 2>/dev/null)
+  [ -f "$plugin" ] && [ -f "$wrapper" ] && break
+done
+if [ ! -f "$plugin" ] || [ ! -f "$wrapper" ]; then
+  echo "replay.sh: the link needs GCC's LTO plugin; install the version of gcc that compiled its objects" >&2
+  exit 2
+fi
+export COLLECT_GCC="$gcc"
+"#;
+const FIND_LLVM_PLUGIN: &str = r#"wrapper=
+version=${plugin##*/llvm-}
+for place in "/usr/lib/llvm-${version%%/*}/lib" $(ls -dr /usr/lib/llvm-*/lib 2>/dev/null) /usr/local/lib /usr/lib64 /usr/lib; do
+  [ -f "$plugin" ] || plugin=$place/LLVMgold.so
+done
+if [ ! -f "$plugin" ] && ! "$linker" --version 2>&1 | grep -qi lld; then
+  echo "replay.sh: the link needs LLVM's LLVMgold.so; install it (on Debian, llvm-N-linker-tools), or set LINKER=ld.lld" >&2
+  exit 2
+fi
+"#;
+/// `response.txt` has an option on each line.
+const USE_PLUGIN: &str = r#"response=@PRIVATE@/replay.txt
+mkdir -p @PRIVATE@ || exit 2
+while IFS= read -r line; do
+  case ${line#\"} in
+    -plugin-opt*/lto-wrapper* | --plugin-opt*/lto-wrapper*) line="\"-plugin-opt=$wrapper\"" ;;
+    -plugin-opt*-fresolution=* | --plugin-opt*-fresolution=*) line=-plugin-opt=-fresolution=@PRIVATE@/lto.res ;;
+    -plugin[\ =]*@NAME@* | --plugin[\ =]*@NAME@*) line="-plugin \"$plugin\"" ;;
+  esac
+  printf '%s\n' "$line"
+done <response.txt >"$response" || exit 2
 "#;
 
 const BATCH: &str = r#"@echo off
@@ -79,22 +115,38 @@ fn shell(manifest: &Manifest) -> Vec<u8> {
         // A cross linker's name says its target.
         _ => format!("{} {program}", plain_name(manifest).unwrap_or(program)),
     };
-    let mut exports = BString::default();
-    for (name, value) in manifest
-        .plugin
-        .iter()
-        .flat_map(|plugin| &plugin.environment)
-    {
-        let assignment = [name.as_bytes(), b"=", value].concat();
-        exports.extend([b"export '", &assignment.replace("'", r"'\''")[..], b"'\n"].concat());
-    }
+    let plugin = manifest.plugin.as_ref().map(plugin_steps);
     let text = SHELL
         .replace("@NAMES@", &names)
         .replace("@PROGRAM@", program);
     let text = text
         .replace("@VARIABLES@", VARIABLES)
         .replace("@FLAVOR@", flavor);
-    text.as_bytes().replacen("@EXPORTS@", exports, 1)
+    text.as_bytes()
+        .replacen("@PLUGIN@", plugin.unwrap_or_default(), 1)
+}
+
+/// The lines that put the receiver's own LTO plugin in the link.
+fn plugin_steps(plugin: &Plugin) -> BString {
+    let quoted = |text: &[u8]| [b"'", &text.replace("'", r"'\''")[..], b"'"].concat();
+    let mut steps = BString::default();
+    for (name, value) in &plugin.environment {
+        let assignment = quoted(&[name.as_bytes(), b"=", value].concat());
+        steps.extend([b"export ", &assignment[..], b"\n"].concat());
+    }
+    steps.extend([b"plugin=", &quoted(&plugin.original)[..], b"\n"].concat());
+    let (find, name) = match plugin.kind {
+        PluginKind::Gcc => (FIND_GCC_PLUGIN, "lto_plugin"),
+        PluginKind::Llvm => (FIND_LLVM_PLUGIN, "LLVMgold"),
+    };
+    steps.extend(find.bytes());
+    steps.extend(
+        USE_PLUGIN
+            .replace("@PRIVATE@", PRIVATE)
+            .replace("@NAME@", name)
+            .bytes(),
+    );
+    steps
 }
 
 /// The original program's file name, if a shell would take it as it is.

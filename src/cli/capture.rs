@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
+use super::report::inert;
 use super::{Status, output};
 use crate::capture::{Captured, Destination, Options, When};
 use crate::linker::Ending;
@@ -83,20 +84,21 @@ pub(super) fn conclude(program: &OsStr, result: io::Result<Captured>) -> Result<
         Ok(captured) => captured,
         Err(error) => return Ok(cannot_run(program, &error)),
     };
-    captured.warnings.iter().for_each(output::warn);
+    for warning in &captured.warnings {
+        output::warn(inert(warning));
+    }
     let Some(ending) = captured.ending else {
         return captured.failure.map_or(Ok(Status::Yes), |failure| {
             Err(anyhow!("no archive: {failure}"))
         });
     };
     if let Some(failure) = captured.failure {
-        output::warn(format_args!("no archive: {failure}"));
+        output::warn(inert(&format!("no archive: {failure}")));
     }
     if let Some(archive) = captured.archive.filter(|_| !ending.succeeded()) {
-        let name = quoted(&archive);
-        output::note(format_args!(
-            "packed this link; to run it again: linkrepro replay {name}"
-        ));
+        let listing = crate::archive::list(&archive).ok();
+        let command = crate::report::replay_command(&archive, listing.as_ref());
+        output::note(format_args!("packed this link; to run it again: {command}"));
     }
     Ok(Status::Like(ending))
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::capture::{cannot_run, quoted};
+use super::report::inert;
 use super::{Status, output};
 use crate::capture::{Destination, Options, When};
 use crate::text::count;
@@ -97,11 +98,11 @@ fn warn(built: &Built) {
         }
     }
     for (warning, links) in warnings.iter().take(MOST_LINES) {
-        match (&links[0].output, links.len() - 1) {
-            (output, 0) if output.is_empty() => output::warn(warning),
-            (output, 0) => output::warn(format_args!("{output}: {warning}")),
-            (output, more) => output::warn(format_args!("{output} and {more} more: {warning}")),
-        }
+        output::warn(inert(&match (&links[0].output, links.len() - 1) {
+            (output, 0) if output.is_empty() => warning.clone(),
+            (output, 0) => format!("{output}: {warning}"),
+            (output, more) => format!("{output} and {more} more: {warning}"),
+        }));
     }
     if let Some(more @ 1..) = warnings.len().checked_sub(MOST_LINES) {
         output::warn(format_args!(
@@ -146,7 +147,7 @@ fn summarize(built: &Built, dir: &str, caps: Caps) {
     if let Some(more @ 1..) = archives.len().checked_sub(MOST_LINES) {
         line += &format!("\n  and {more} more in {dir}");
     }
-    output::note(line);
+    output::note(inert(&line));
 
     if let lost @ 1.. = skipped(Skip::Full) {
         output::warn(format_args!(
@@ -171,7 +172,7 @@ fn summarize(built: &Built, dir: &str, caps: Caps) {
         output::note(format_args!(
             "if the build did link, it was out of reach: `run` misses {missed}.\n  \
              Run `linkrepro shim SHIMS --dir {dir} --when failure`, and give the build one of:\n    \
-             make    LDFLAGS=-BSHIMS\n    \
+             make    CC=\"cc -BSHIMS\", or SHIMS first on PATH\n    \
              CMake   -DCMAKE_C_LINKER_LAUNCHER=SHIMS/{}\n    \
              rustc   -C linker=SHIMS/{}\n    \
              Bazel   --linkopt=-BSHIMS",

@@ -18,7 +18,7 @@ use crate::wrap::{Settings, shim};
 /// linkrepro-launcher runs its first argument, for CMAKE_<LANG>_LINKER_LAUNCHER.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  linkrepro shim shims --dir repros --when failure\n  make LDFLAGS=-B$PWD/shims"
+    after_help = "Example:\n  linkrepro shim shims --dir repros --when failure\n  PATH=$PWD/shims:$PATH make"
 )]
 pub struct Args {
     /// The folder to write them in

@@ -8,7 +8,9 @@ use bstr::ByteSlice;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::archive::manifest::PluginKind;
 use crate::archive::{self, Listing};
+use crate::command::Kind;
 use crate::linker::{Ending, messages};
 use crate::paths::Style;
 use crate::text::{Text, bytes, pasteable, printable};
@@ -18,6 +20,7 @@ const EXTENSIONS: [&str; 4] = [".tar", ".tar.gz", ".tgz", ".tar.zst"];
 const LARGEST_ATTACHMENT: u64 = 25_000_000;
 /// GNU linkers put the place first, and it differs for each link that one fault breaks.
 const CAUSES: [&str; 2] = ["undefined reference to", "multiple definition of"];
+const NEEDS_TRUST: &str = "GCC's LTO runs the compiler with options from the archive, so the replay needs --trust; run it only if you trust the sender";
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -124,11 +127,6 @@ fn item(path: &Path, listing: &Listing) -> Item {
         .unwrap_or(bytes(path));
     let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
     let warnings = manifest.iter().flat_map(|manifest| &manifest.warnings);
-    let dot = if bytes(path).starts_with(b"-") {
-        "./"
-    } else {
-        ""
-    };
     Item {
         archive: Text::of(path),
         output: Style { windows: true }.split(output).1.into(),
@@ -138,11 +136,55 @@ fn item(path: &Path, listing: &Listing) -> Item {
         },
         size,
         too_large_to_attach: size > LARGEST_ATTACHMENT,
-        replay: format!("linkrepro replay {dot}{}", pasteable(bytes(path))),
+        replay: replay_command(path, Some(listing)),
         warnings: warnings
             .map(|warning| printable(warning.message.as_bytes()))
+            .chain(needs_trust(listing).then(|| NEEDS_TRUST.into()))
             .collect(),
     }
+}
+
+fn needs_trust(listing: &Listing) -> bool {
+    let plugin = listing
+        .manifest
+        .as_ref()
+        .and_then(|manifest| manifest.plugin.as_ref());
+    plugin.is_some_and(|plugin| plugin.kind == PluginKind::Gcc)
+}
+
+/// The shell command that replays an archive.
+pub fn replay_command(path: &Path, listing: Option<&Listing>) -> String {
+    let trust = if listing.is_some_and(needs_trust) {
+        "--trust "
+    } else {
+        ""
+    };
+    let dot = if bytes(path).starts_with(b"-") {
+        "./"
+    } else {
+        ""
+    };
+    // Empty quotes keep a CI runner from seeing a command in the name.
+    let gap = if cfg!(windows) { "#\"\"#" } else { "#''#" };
+    let name = pasteable(bytes(path)).replace("##", gap).replace("##", gap);
+    format!("linkrepro replay {trust}{dot}{name}")
+}
+
+/// Under `--fatal-warnings` GNU ld prints no error, and at most a warning's place is a plain line.
+fn first_error(listing: &Listing) -> Option<messages::Message> {
+    let is_place = |line: &[u8]| line.ends_with(b"':") && line.contains_str("n function `");
+    let plain = messages::plain_lines(&listing.log).into_iter();
+    let warning = listing.log.lines().find_map(|line| {
+        Some(messages::Message {
+            headline: line[line.find("warning: ")?..].into(),
+            details: vec![line.into()],
+        })
+    });
+    let errors = messages::errors_of(listing.kind, &listing.log).into_iter();
+    errors
+        .chain(plain.filter(|line| !is_place(&line.headline)))
+        .chain(warning)
+        .next()
 }
 
 /// A group with no links yet.
@@ -163,11 +205,18 @@ fn failure(listing: &Listing, ending: Ending) -> Group {
             frames.into_iter().map(Text).collect(),
         );
     }
-    let errors = messages::errors_of(listing.kind, &listing.log).into_iter();
-    let Some(first) = errors.chain(messages::plain_lines(&listing.log)).next() else {
+    let Some(first) = first_error(listing) else {
         return group(format!("{ending}, with no message").into(), Vec::new());
     };
     let mut details: Vec<_> = first.details.into_iter().map(Text).collect();
+    // mold names both files before the symbol.
+    if listing.kind == Kind::Mold
+        && let Some(rest) = first.headline.strip_prefix(b"duplicate symbol: ")
+        && let Some((_, symbol)) = rest.rsplit_once_str(": ")
+    {
+        details.push(first.headline.clone().into());
+        return group([b"duplicate symbol: ", symbol].concat().into(), details);
+    }
     let Some(start) = CAUSES.iter().find_map(|cause| first.headline.find(cause)) else {
         return group(first.headline.into(), details);
     };

@@ -6,7 +6,7 @@ use std::{fs, io};
 use anyhow::Result;
 
 use super::session::Session;
-use super::{Environment, Record, Settings, Started, preload, variables};
+use super::{Environment, Record, Settings, Skip, Started, preload, variables};
 use crate::capture::Destination;
 use crate::linker::Ending;
 use crate::text::{Text, path};
@@ -40,6 +40,13 @@ pub fn build(mut started: Started, settings: &Settings) -> io::Result<Built> {
     let ending = started.run()?;
     let mut links: Vec<_> = session.iter().flat_map(Session::records).collect();
     links.retain(Record::is_link);
+    for link in links.iter_mut().filter(|link| !link.failed()) {
+        // It has given way to a failure.
+        if link.archive.take_if(|name| !path(name).exists()).is_some() {
+            link.skipped = Some(Skip::Full);
+            link.warnings.clear();
+        }
+    }
     for archive in links.iter_mut().filter_map(|link| link.archive.as_mut()) {
         *archive = Text::of(settings.shorten(&path(archive)));
     }

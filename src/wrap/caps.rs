@@ -1,7 +1,7 @@
 //! Limits on a folder of archives, so that one broken library cannot fill the disk.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,12 +20,25 @@ impl Caps {
         archives < self.archives && bytes < self.bytes
     }
 
-    /// Whether a new archive may stay. If not, it is removed.
-    pub(super) fn admit(self, folder: &Path, archive: &Path) -> bool {
+    /// Whether a new archive may stay. If not, it is removed. The last of `spare` go to make room.
+    pub(super) fn admit(self, folder: &Path, archive: &Path, spare: &[PathBuf]) -> bool {
         // Otherwise two links might each give way to the other.
         let _turn = File::open(folder).inspect(|folder| drop(folder.lock()));
-        let (archives, bytes) = usage(folder);
-        (archives <= self.archives && bytes <= self.bytes) || fs::remove_file(archive).is_err()
+        let (mut archives, mut bytes) = usage(folder);
+        let sized = |file| Some((file, fs::metadata(file).ok()?.len()));
+        let mut spare = spare.iter().rev().filter_map(sized);
+        let mut displaced = Vec::new();
+        while archives > self.archives || bytes > self.bytes {
+            let Some((file, size)) = spare.next() else {
+                return fs::remove_file(archive).is_err();
+            };
+            (archives, bytes) = (archives.saturating_sub(1), bytes.saturating_sub(size));
+            displaced.push(file);
+        }
+        for file in displaced {
+            let _ = fs::remove_file(file);
+        }
+        true
     }
 }
 

@@ -1,6 +1,7 @@
 //! One run of a linker under the user's settings.
 
 use std::io;
+use std::path::PathBuf;
 
 use bstr::BString;
 
@@ -13,7 +14,11 @@ use crate::linker::{Ending, Job, Streams};
 use crate::text::{Text, path};
 
 /// Fails only if the linker cannot be started.
-pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
+pub fn link(
+    started: &Started,
+    settings: &Settings,
+    session: Option<&Session>,
+) -> io::Result<Record> {
     let invocation = &started.invocation;
     let mut record = Record::default();
     match started.identify() {
@@ -28,6 +33,12 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
         Program::UnknownLinker => {}
     }
     let wanted = |record: &Record| settings.options.when == When::Always || record.failed();
+    let mut options = settings.options.clone();
+    let may_displace = options.when == When::Always && session.is_some();
+    let is_crowded = may_displace && record.skipped == Some(Skip::Full);
+    if is_crowded {
+        (options.when, record.skipped) = (When::Failure, None);
+    }
     if let Some(skip) = record.skipped {
         let mut job = Job::new(invocation, Streams::Inherit);
         (job.arg0, job.timeout) = (started.arg0.clone(), settings.options.timeout);
@@ -37,8 +48,11 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
         return Ok(record);
     }
 
-    let captured = capture::capture(invocation, started.arg0.clone(), &settings.options)?;
+    let captured = capture::capture(invocation, started.arg0.clone(), &options)?;
     record.ending = captured.ending;
+    record.skipped = (is_crowded && !record.failed()).then_some(Skip::Full);
+    let session = session.filter(|_| may_displace && record.failed());
+    let spare = session.map(successes).unwrap_or_default();
     record.failure = captured
         .failure
         .filter(|_| settings.caps.is_none() || wanted(&record));
@@ -48,7 +62,7 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
         &settings.options.destination,
     ) {
         (Some(archive), Some(caps), Destination::Folder(folder))
-            if !caps.admit(folder, &archive) =>
+            if !caps.admit(folder, &archive, &spare) =>
         {
             record.skipped = Some(Skip::Full);
         }
@@ -59,6 +73,15 @@ pub fn link(started: &Started, settings: &Settings) -> io::Result<Record> {
     Ok(record)
 }
 
+/// The archives that give way to a failed link's.
+fn successes(session: &Session) -> Vec<PathBuf> {
+    let records = session.records().into_iter();
+    let archives = records
+        .filter(|record| !record.failed())
+        .filter_map(|record| record.archive);
+    archives.map(|name| path(&name).into_owned()).collect()
+}
+
 /// Does the link as part of a session.
 pub fn report(started: &Started, session: &Session, settings: &Settings) -> io::Result<Ending> {
     let is_kept = |record: &Record| record.failed() && record.archive.is_some();
@@ -67,7 +90,7 @@ pub fn report(started: &Started, session: &Session, settings: &Settings) -> io::
         // The first failure is worth more than what follows it.
         return started.run();
     }
-    let record = link(started, settings)?;
+    let record = link(started, settings, Some(session))?;
     session.add(&record);
     Ok(record.status())
 }
@@ -80,6 +103,27 @@ pub fn real_output(started: &Started) -> Option<BString> {
     };
     let link = command::parse(kind, &started.invocation);
     (!probe::only_identifies(&link)).then(|| output(&link))
+}
+
+/// Whether a script's arguments are a linker's, and not those of a build that is named like one.
+#[cfg(target_os = "linux")]
+pub fn is_given_a_link(started: &Started) -> bool {
+    const OBJECTS: [&str; 8] = ["o", "obj", "a", "lib", "so", "rlib", "bc", "res"];
+    let Program::Linker(kind) = started.identify() else {
+        return false;
+    };
+    let link = command::parse(kind, &started.invocation);
+    let inputs = || {
+        link.values(Role::Input)
+            .map(|name| link.cwd.join(path(name)))
+    };
+    let is_object = |file: PathBuf| {
+        let end = file.extension().unwrap_or_default();
+        OBJECTS.iter().any(|known| end.eq_ignore_ascii_case(known))
+    };
+    let reads =
+        link.has(Role::Library) || link.has(Role::Script) || inputs().any(|file| file.is_file());
+    inputs().any(is_object) || (reads && link.has(Role::Output))
 }
 
 fn skip(link: &Link, output: &[u8], settings: &Settings) -> Option<Skip> {

@@ -83,7 +83,7 @@ pub fn capture(mut started: Started, settings: &Settings) -> io::Result<Captured
     shim::bypass(&mut started);
     match started.identify() {
         Program::Other => driver::capture(started, settings),
-        _ => Ok(link::link(&started, settings)?.into()),
+        _ => Ok(link::link(&started, settings, None)?.into()),
     }
 }
 

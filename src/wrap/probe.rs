@@ -9,7 +9,7 @@ use crate::formats::script::matches;
 use crate::text::bytes;
 
 /// Globs for the whole path of a probe's output.
-const OUTPUTS: [&str; 13] = [
+const OUTPUTS: [&str; 11] = [
     "*/CMakeFiles/CMakeScratch/*",
     "*/CMakeFiles/CMakeTmp/*",
     "*/CMakeFiles/[0-9]*/CompilerId*",
@@ -17,20 +17,25 @@ const OUTPUTS: [&str; 13] = [
     "*/CMakeFiles/FortranCInterface/*",
     "*/CMakeFiles/ShowIncludes/*",
     "*/meson-private/*",
-    // Autoconf and libtool.
-    "*/conftest",
-    "*/conftest.*",
-    "*/libconftest.*",
+    "/dev/null",
     // The `cc` crate.
     "*/out/flag_check",
     "*/out/flag_check.exe",
     // Kbuild's `try-run`.
     "*/.tmp_[0-9]*/tmp",
 ];
+/// Globs for its file's name: Autoconf's, libtool's, and Windows' null device.
+const NAMES: [&str; 5] = ["conftest", "conftest.*", "libconftest.*", "NUL", "nul"];
+/// The libraries that drivers add by themselves.
+const RUNTIMES: &str = "c m dl rt pthread gcc gcc_s gcc_eh stdc++ c++ c++abi unwind gomp gcov ssp \
+    ssp_nonshared gfortran quadmath asan lsan tsan ubsan g nosys mingw32 mingwex mingwthrd moldname \
+    msvcrt ucrt kernel32 user32 advapi32 shell32";
 
 pub fn is_probe(output: &Path) -> bool {
     let output = bytes(output).replace("\\", "/");
-    OUTPUTS.iter().any(|glob| matches(glob.as_bytes(), &output))
+    let name = output.rsplit_str("/").next().unwrap_or_default();
+    let fits = |globs: &[&str], text| globs.iter().any(|glob| matches(glob.as_bytes(), text));
+    fits(&OUTPUTS, &output) || fits(&NAMES, name)
 }
 
 /// Whether the linker is run only to see which it is: `ld -v`, or `cc -Wl,-v`, which has only the
@@ -50,7 +55,10 @@ pub fn only_identifies(link: &Link) -> bool {
         .args
         .iter()
         .any(|arg| arg.words().any(|word| word == "-v" || word == "-V"));
-    let is_idle = is_empty || (asks && link.values(Role::Input).all(is_startup));
+    let is_runtime = |name: &bstr::BStr| RUNTIMES.split(' ').any(|known| name == known);
+    let is_bare =
+        link.values(Role::Input).all(is_startup) && link.values(Role::Library).all(is_runtime);
+    let is_idle = is_empty || (asks && is_bare);
     link.has(Role::Query) || (unnamed && is_idle && link.gaps.is_empty())
 }
 
@@ -65,6 +73,9 @@ mod tests {
             (r"C:\b\CMakeFiles\3.25.1\CompilerIdC\a.exe", true),
             (r"\\host\share\b\meson-private\tmp1\output.exe", true),
             ("/p/conftest", true),
+            ("/p/conftest.d/app", false),
+            ("/p/conftest.dir/conftest.exe", true),
+            ("/dev/null", true),
             ("/p/conftests/app", false),
             ("/b/CMakeFiles/app.dir/device.o", false),
         ] {

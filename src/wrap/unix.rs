@@ -29,6 +29,14 @@ pub fn parent_program() -> Option<PathBuf> {
     fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()
 }
 
+/// Its command, with the name that it sees first.
+pub fn parent_command() -> Option<Vec<OsString>> {
+    let parent = std::os::unix::process::parent_id();
+    let words = fs::read(format!("/proc/{parent}/cmdline")).ok()?;
+    let words = words.split(|&byte| byte == 0).map(crate::text::path);
+    Some(words.map(|word| word.into_owned().into()).collect())
+}
+
 /// A temporary folder for when the usual place has no room for one.
 pub fn private_folder_in(cache: &Path) -> io::Result<tempfile::TempDir> {
     let private = fs::Permissions::from_mode(0o700);

@@ -23,6 +23,11 @@ pub fn parent_program() -> Option<PathBuf> {
     None
 }
 
+/// Its command, with the name that it sees first.
+pub fn parent_command() -> Option<Vec<std::ffi::OsString>> {
+    None
+}
+
 /// A temporary folder for when the usual place has no room for one.
 pub fn private_folder_in(cache: &Path) -> io::Result<tempfile::TempDir> {
     tempfile::tempdir_in(cache)

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use super::{TOO_LARGE, headline, markdown, message};
+use super::{TOO_LARGE, headline, inert, markdown, message, unreadable};
 use crate::cli::output;
 use crate::report::{Group, Report};
 use crate::text::{Text, count, size};
@@ -21,9 +21,12 @@ pub fn publish(report: &Report) -> Result<()> {
         .failures
         .iter()
         .take(MOST_ANNOTATIONS)
-        .map(annotation)
+        .map(|group| inert(&annotation(group)))
         .for_each(output::say);
-    if !report.failures.is_empty() {
+    for file in report.unreadable.iter().take(MOST_ANNOTATIONS) {
+        output::say(inert(&format!("::warning::{}", escape(&unreadable(file)))));
+    }
+    if !report.failures.is_empty() || !report.unreadable.is_empty() {
         append(
             "GITHUB_STEP_SUMMARY",
             &markdown::render(report, LONGEST_SUMMARY),
@@ -33,7 +36,7 @@ pub fn publish(report: &Report) -> Result<()> {
     let first = report
         .failures
         .first()
-        .map(|group| group.error.to_string())
+        .map(|group| inert(&group.error.to_string()))
         .unwrap_or_default();
     let archives = failures + report.others.len();
     append(
@@ -49,6 +52,11 @@ fn annotation(group: &Group) -> String {
         title += &format!(": {}", link.output);
         lines.push(format!("{}, {}", link.linker, size(link.size)));
         lines.push(link.replay.clone());
+        lines.extend(
+            link.warnings
+                .iter()
+                .map(|warning| format!("Warning: {warning}")),
+        );
         lines.extend(
             link.too_large_to_attach
                 .then(|| format!("This archive is {TOO_LARGE}.")),

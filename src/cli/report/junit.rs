@@ -1,14 +1,15 @@
 //! The report as JUnit XML: a test case for each link, and a class for each error.
 
-use super::{TOO_LARGE, message};
+use super::{TOO_LARGE, message, unreadable};
 use crate::report::{Item, Report};
 use crate::text::size;
 
 pub fn render(report: &Report) -> String {
     let failures = report.failed_links();
+    let errors = report.unreadable.len();
     let counts = format!(
-        r#"tests="{}" failures="{failures}""#,
-        failures + report.others.len()
+        r#"tests="{}" failures="{failures}" errors="{errors}""#,
+        failures + errors + report.others.len()
     );
     let mut lines = vec![
         r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
@@ -48,6 +49,14 @@ pub fn render(report: &Report) -> String {
             .iter()
             .map(|link| format!("    <testcase {}/>", attributes("link", link))),
     );
+    for file in &report.unreadable {
+        let (name, cause) = (escape(&file.archive.to_string()), escape(&unreadable(file)));
+        lines.push(format!(
+            r#"    <testcase classname="unreadable" name="{name}">"#
+        ));
+        lines.push(format!(r#"      <error message="{cause}"/>"#));
+        lines.push("    </testcase>".into());
+    }
     lines.push("  </testsuite>\n</testsuites>".into());
     lines.join("\n")
 }
@@ -69,6 +78,8 @@ fn escape(text: &str) -> String {
             '<' => out += "&lt;",
             '>' => out += "&gt;",
             '"' => out += "&quot;",
+            // A CI runner would take `##[` for a command.
+            '#' => out += "&#35;",
             // XML has no way to write these.
             '\u{fffe}' | '\u{ffff}' => out.extend(c.escape_default()),
             _ => out.push(c),

@@ -1,12 +1,15 @@
 //! The report as Markdown. A link's own text is always inside code, where nothing is markup.
 
-use super::{MOST_SHOWN, TOO_LARGE, headline, message, unlisted};
+use super::{MOST_SHOWN, TOO_LARGE, headline, message, unlisted, unreadable};
 use crate::report::{Group, Report};
 use crate::text::{count, size};
 
 /// Leaves out the last groups if the text would be longer than `limit` bytes.
 pub fn render(report: &Report, limit: usize) -> String {
     let mut text = format!("## {}\n", headline(report));
+    for file in report.unreadable.iter().take(MOST_SHOWN) {
+        text += &format!("\n- {}\n", code(&unreadable(file)));
+    }
     for (shown, group) in report.failures.iter().enumerate() {
         let section = section(group);
         if text.len() + section.len() > limit {

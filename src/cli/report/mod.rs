@@ -8,8 +8,8 @@ mod plain;
 use std::path::PathBuf;
 
 use super::{Status, output};
-use crate::report::{self, Group, Report};
-use crate::text::count;
+use crate::report::{self, Group, Report, Unreadable};
+use crate::text::{count, printable};
 
 /// How many links of a group, and lines of its message, the formats for people show.
 const MOST_SHOWN: usize = 10;
@@ -43,12 +43,12 @@ enum Format {
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     let report = report::report(&args.dir)?;
     for file in &report.unreadable {
-        output::warn(format_args!("cannot read {}: {}", file.archive, file.cause));
+        output::warn(inert(&unreadable(file)));
     }
     match args.format {
         _ if args.json => output::json(&report)?,
-        Format::Text => output::say(plain::render(&report)),
-        Format::Markdown => output::say(markdown::render(&report, usize::MAX)),
+        Format::Text => output::say(inert(&plain::render(&report))),
+        Format::Markdown => output::say(inert(&markdown::render(&report, usize::MAX))),
         Format::Junit => output::say(junit::render(&report)),
         Format::Github => github::publish(&report)?,
     }
@@ -57,20 +57,39 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
 
 fn headline(report: &Report) -> String {
     let mut text = match report.failed_links() {
-        0 => "No link failed".to_owned(),
+        0 => "No archive records a failed link".to_owned(),
         n => format!(
             "{} failed, with {}",
             count(n, "link"),
             count(report.failures.len(), "distinct error")
         ),
     };
-    if !report.others.is_empty() {
+    if !report.failures.is_empty() && !report.others.is_empty() {
         text += &format!(
             "; no failure is recorded in {}",
             count(report.others.len(), "archive")
         );
     }
+    if !report.unreadable.is_empty() {
+        text += &format!(
+            "; {} cannot be read",
+            count(report.unreadable.len(), "archive")
+        );
+    }
     text
+}
+
+fn unreadable(file: &Unreadable) -> String {
+    format!(
+        "cannot read {}: {}",
+        file.archive,
+        printable(file.cause.as_bytes())
+    )
+}
+
+/// Breaks up the commands that the runners of GitHub and Azure obey anywhere in a line.
+pub(super) fn inert(text: &str) -> String {
+    text.replace("##[", r"##\[").replace("##vso[", r"##vso\[")
 }
 
 /// A group's error and the start of its details, as printable lines.

@@ -1,12 +1,18 @@
 //! The report as text.
 
-use super::{MOST_SHOWN, TOO_LARGE, headline, message, unlisted};
+use super::{MOST_SHOWN, TOO_LARGE, headline, message, unlisted, unreadable};
 use crate::report::Report;
 use crate::text::size;
 
 /// No line starts with a link's own text, which a CI runner might take for a command.
 pub fn render(report: &Report) -> String {
     let mut lines = vec![format!("{}.", headline(report))];
+    lines.extend(
+        report
+            .unreadable
+            .iter()
+            .map(|file| format!("  - {}", unreadable(file))),
+    );
     for group in &report.failures {
         lines.push(String::new());
         for (n, line) in message(group).iter().enumerate() {

@@ -8,15 +8,21 @@ mod words;
 use std::{fs, io};
 
 use anyhow::Result;
+use bstr::{BString, ByteSlice};
 
 pub use stand_in::forget_folder;
 
 use super::session::Session;
 use super::{Record, Settings, Started, only, preload};
 use crate::capture::{self, Captured, Destination, When};
+use crate::command::Invocation;
 use crate::linker::Ending;
 use crate::text::{bytes, path, printable};
 use words::Driver;
+
+/// What to do about a linker that we cannot tell by its name.
+const USUAL_NAME: &str =
+    "give the driver a symlink to it with a usual name, such as ld.bfd or ld.lld";
 
 /// Captures the link below a program that is not itself a linker.
 pub fn capture(mut started: Started, settings: &Settings) -> io::Result<Captured> {
@@ -64,6 +70,24 @@ pub fn capture(mut started: Started, settings: &Settings) -> io::Result<Captured
     captured.archive = captured.archive.map(|archive| settings.shorten(&archive));
     captured.ending = (!options.no_run || settings.caps.is_some()).then_some(ending);
     Ok(captured)
+}
+
+/// The target that a clang command names, which it puts before its linker's name if it can.
+pub fn target(invocation: &Invocation) -> Option<BString> {
+    let words = Driver::of(invocation)?.words?;
+    let name = words::name(bytes(&invocation.program));
+    if !name.contains_str("clang") || words.iter().any(|word| word.starts_with(b"--ld-path=")) {
+        return None;
+    }
+    let given = (0..words.len())
+        .rev()
+        .find_map(|at| match words[at] == "-target" {
+            true => words.get(at + 1).map(|word| &word[..]),
+            false => words[at].strip_prefix(b"--target="),
+        });
+    given
+        .or_else(|| Some(name.split_once_str("-clang")?.0))
+        .map(Into::into)
 }
 
 /// Runs a driver that a shim stands for, where a session is already open.
@@ -133,7 +157,7 @@ fn unseen(
         is_owed.then(|| format!("{name} failed before it ran a linker that we know"))
     } else if runs_a_linker {
         Some(format!(
-            "{name} ran a linker that we could not reach or do not know; `{name} -###` shows its command, for `linkrepro capture`"
+            "{name} ran a linker that we could not reach or do not know; `{name} -###` shows its command, for `linkrepro capture`. If its name is unusual, {USUAL_NAME}"
         ))
     } else {
         is_owed.then(|| "the command links nothing".into())

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::jobs::{self, Extra};
 use super::words::{Driver, name};
-use crate::command::Invocation;
+use crate::command::{self, Invocation, Program};
 use crate::text::{Text, bytes, path};
 use crate::wrap::preload;
 use crate::wrap::session::Session;
@@ -66,6 +66,18 @@ fn lead(
         if chosen.is_some_and(|chosen| chosen.starts_with(&folder)) {
             return Ok(extra);
         }
+    }
+    let alone = Invocation {
+        program: linker.into(),
+        args: Vec::new(),
+        ..invocation.clone()
+    };
+    if command::identify(&alone) == Program::Other {
+        bail!(
+            "{} is not named like a linker; {}",
+            linker.display(),
+            super::USUAL_NAME
+        );
     }
     bail!(
         "cannot get in front of {}; the driver's `-###` shows its command, for `linkrepro capture`",

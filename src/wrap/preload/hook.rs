@@ -43,18 +43,23 @@ pub fn enter(us: &Path) -> Option<io::Result<Ending>> {
     if is_script {
         return Some(script(started, hooked, &session, &settings));
     }
-    if let Some(awaited) = hooked.get(OsStr::new(IN_SCRIPT)) {
+    if let Some(awaited) = hooked
+        .get(OsStr::new(IN_SCRIPT))
+        .filter(|file| !file.is_empty())
+    {
         // The script may also put questions to its linker, and so may the capture around it.
-        let output = link::real_output(&started);
-        if output.is_none() || output != fs::read(awaited).ok().map(Into::into) {
+        let Some(output) = link::real_output(&started) else {
             return Some(started.run());
-        }
+        };
         if !matches!(settings.options.destination, Destination::AsAsked) {
             // The script's clock is running, and would end us while we pack.
             settings.options.timeout = None;
         }
         let ending = link::report(&started, &session, &settings);
-        let _ = fs::write(Path::new(awaited).with_file_name(SEEN), "");
+        let failed = ending.as_ref().is_ok_and(|ending| !ending.succeeded());
+        if failed || fs::read(awaited).is_ok_and(|awaited| awaited == output) {
+            let _ = fs::write(Path::new(awaited).with_file_name(SEEN), "");
+        }
         return Some(ending);
     }
     Some(link::report(&started, &session, &settings))
@@ -68,6 +73,14 @@ fn script(
     session: &Session,
     settings: &Settings,
 ) -> io::Result<Ending> {
+    hooked.remove(OsStr::new(LINKER));
+    hooked.insert(SESSION.into(), session.folder().into());
+    if !link::is_given_a_link(&started) {
+        // Such as `./build-lld`. The variable keeps it from coming here again.
+        hooked.insert(IN_SCRIPT.into(), "".into());
+        started.invocation.env = hooked;
+        return started.run();
+    }
     let Ok(scratch) = tempfile::tempdir_in(session.folder()) else {
         return started.run();
     };
@@ -75,8 +88,6 @@ fn script(
     if link::real_output(&started).is_none_or(|output| fs::write(&awaited, output).is_err()) {
         return started.run();
     }
-    hooked.remove(OsStr::new(LINKER));
-    hooked.insert(SESSION.into(), session.folder().into());
     hooked.insert(IN_SCRIPT.into(), awaited.into());
     started.invocation.env = hooked;
 
@@ -93,7 +104,7 @@ fn script(
         }
     };
 
-    let mut record = link::link(&started, &outer)?;
+    let mut record = link::link(&started, &outer, Some(session))?;
     let archive = record.archive.as_ref().map(|name| path(name).into_owned());
     if scratch.path().join(SEEN).exists() {
         archive.map(fs::remove_file);

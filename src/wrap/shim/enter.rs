@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::{Shim, Target, find, programs};
 use crate::capture::Captured;
-use crate::command::Program;
+use crate::command::{Invocation, Program};
 use crate::linker::{search_path, which};
 use crate::text::{bytes, path};
 use crate::wrap::session::Session;
@@ -89,8 +89,19 @@ fn resolve(started: &mut Started, file: &Path, shim: &Shim) -> io::Result<()> {
         }
         Target::Exact(real) => path(real).into_owned(),
         Target::Named { name, found } => {
-            let program = path(name);
-            let places = programs(program.as_os_str(), folders(invocation), &invocation.cwd);
+            let crossed =
+                callers_target(invocation).map(|target| [&target[..], b"-", name].concat());
+            let names = crossed.iter().map(|name| path(name)).chain([path(name)]);
+            let places: Vec<_> = names
+                .flat_map(|name| {
+                    Vec::from_iter(programs(
+                        name.as_os_str(),
+                        folders(invocation),
+                        &invocation.cwd,
+                    ))
+                })
+                .collect();
+            let places = places.into_iter();
             let found = found.iter().map(|found| path(found).into_owned());
             let mut places =
                 places.chain(found.filter(|found| found.is_file() && !super::is_shim(found)));
@@ -111,9 +122,19 @@ fn resolve(started: &mut Started, file: &Path, shim: &Shim) -> io::Result<()> {
     Ok(())
 }
 
+/// Under `-B`, clang takes a plain `ld` before the `TARGET-ld` that it would have run.
+fn callers_target(invocation: &Invocation) -> Option<bstr::BString> {
+    let mut command = host::parent_command()?.into_iter();
+    driver::target(&Invocation {
+        program: command.next()?,
+        args: command.collect(),
+        ..invocation.clone()
+    })
+}
+
 /// Where the caller would have looked next. gcc tells its own folders, and clang looks beside
 /// itself.
-fn folders(invocation: &crate::command::Invocation) -> Vec<PathBuf> {
+fn folders(invocation: &Invocation) -> Vec<PathBuf> {
     let is_clang = |program: &PathBuf| {
         let name = program.file_name().unwrap_or(OsStr::new(""));
         bytes(name).starts_with(b"clang")

@@ -6,7 +6,8 @@ pub const SESSION: &str = "LINKREPRO_SESSION";
 pub const HOOK: &str = "linkrepro-hook";
 /// The variable that tells the hook which file was started.
 pub const LINKER: &str = "LINKREPRO_LINKER";
-/// Set inside a script that is named like a linker. It names a file with the link's output in it.
+/// Set inside a script that is named like a linker. It names a file with the link's output in it,
+/// or is empty if the script was given no link.
 pub const IN_SCRIPT: &str = "LINKREPRO_IN_SCRIPT";
 
 const ENDINGS: [&[u8]; 9] = [
