@@ -236,24 +236,27 @@ fn clang_cl_has_only_one_spelling_for_a_sample_profile() {
 }
 
 #[test]
-fn gccs_lto_replays_the_same_and_stays_in_its_folder() {
-    let Some(s) = Scratch::with(&["gcc", "make"]) else {
+fn gccs_lto_replays_and_stays_in_its_folder() {
+    let Some(s) = Scratch::with(&["gcc"]) else {
         return;
     };
-    for link in [
-        "gcc $F m.c f.c -o app",
-        "gcc $F -c m.c f.c; cd out; gcc $F -flto=2 -flto-partition=max ../m.o ../f.o -o app",
-        "gcc $F -ffile-prefix-map=$PWD=. -fstack-usage -save-temps m.c f.c -o $PWD/out/app",
+    for (compile, link, exact) in [
+        ("-g", "-o app", false),
+        ("", "-fstack-usage -save-temps -o $PWD/out/app", true),
+        ("", "-fstack-usage -dumpdir $PWD/out/ -o app", true),
     ] {
-        s.ok(&format!(
-            "mkdir -p p/out; cd p; F='-flto -g -O2'
+        let ran = s.ok(&format!(
+            "mkdir -p p/out; cd p
             put m.c 'int f(int);' 'int main(int n, char **v) {{ return f(n); }}'
             put f.c 'int f(int x) {{ return x * 3; }}'
-            gcc() {{ case $* in *' -c '*) command gcc \"$@\";; *) linkrepro capture -o $W/r.tar -- gcc \"$@\";; esac; }}
-            {link}; cd $W; mv $(find p -name app) bare; rm -r p
+            gcc -flto -O2 {compile} -c m.c f.c
+            linkrepro capture -o $W/r.tar -- gcc -flto -O2 m.o f.o {link}
+            cd $W; mv $(find p -name app) bare; rm -r p; mkdir -p p/out
             linkrepro replay --trust r.tar
-            tar xf r.tar; sh r/replay.sh; cmp bare $(find r -type f -name app); test ! -e p; rm -r r"
+            tar xf r.tar; sh r/replay.sh; test -z \"$(ls p/out)\"
+            if {exact}; then cmp bare $(find r -type f -name app); fi; rm -r r"
         ));
+        assert_eq!(ran.stderr.contains("will hold another path"), !exact);
     }
 }
 

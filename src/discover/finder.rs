@@ -91,7 +91,7 @@ pub struct Finder<'a> {
     before: &'a Before,
     by_path: HashMap<BString, usize>,
     missing: Vec<BString>,
-    warnings: Vec<Warning>,
+    pub warnings: Vec<Warning>,
     endless: Option<String>,
     budget: u64,
     /// The scripts and thin archives that are being read, outermost first.

@@ -179,10 +179,6 @@ impl Gcc {
             .map_or(OsStr::new("'-flto'"), |options| options.as_os_str());
         env.insert("COLLECT_GCC".into(), compiler.into());
         env.insert("COLLECT_GCC_OPTIONS".into(), options.into());
-        // The recorded options map this name to the original's folder.
-        env.extend(
-            variable("PWD").map(|folder| ("PWD".into(), text::path(folder).into_owned().into())),
-        );
         Ok(gcc)
     }
 

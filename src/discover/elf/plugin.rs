@@ -6,19 +6,17 @@ use std::ffi::OsStr;
 use bstr::{BString, ByteSlice};
 
 use super::Reader;
-use crate::archive::manifest::{PRIVATE, Plugin, PluginKind};
+use crate::archive::manifest::{PRIVATE, Plugin, PluginKind, Warning};
 use crate::command::Role;
 use crate::paths::HOST;
-use crate::text::{self, Text, bytes};
+use crate::text::{self, Text};
 
 const PLUGINS: [(&str, PluginKind); 2] = [
     ("lto_plugin", PluginKind::Gcc),
     ("LLVMgold", PluginKind::Llvm),
 ];
-/// As `PWD`, a name for the replay's folder that is the same wherever it is.
-const HERE: &str = "/proc/self/cwd";
-/// The relative path from there to the root.
-const HERE_TO_ROOT: &str = "../../..";
+/// Starts the names of the sections that `gcc -flto -g` adds.
+const GCC_DEBUG: &str = ".gnu.debuglto_";
 /// GCC's options whose next word says where its side files go.
 const GCC_OUTPUTS: [&str; 3] = ["-o", "-dumpdir", "-dumpbase"];
 /// Its families of options that may end in `=FILE` to write.
@@ -68,28 +66,29 @@ impl Reader<'_, '_> {
     fn gcc_environment(&mut self) -> BTreeMap<String, Text> {
         let variable = |name: &str| self.env.get(OsStr::new(name)).map(Text::of);
         let (compiler, options) = (variable("COLLECT_GCC"), variable("COLLECT_GCC_OPTIONS"));
-        // GCC prefers this spelling of its folder.
-        let folder = variable("PWD").filter(|folder| {
-            let folder = text::path(folder);
-            folder.is_absolute() && folder.canonicalize().ok() == self.link.cwd.canonicalize().ok()
-        });
-        let folder = folder.unwrap_or_else(|| bytes(&self.link.cwd).into());
-        let mut words = self.portable(split(&options.unwrap_or_default()));
-        if folder.contains(&b'=') {
-            let cause = "has a `=`, so GCC's debug information will name the replay's folder";
-            self.finder.differs(&folder, cause);
-        } else if folder.starts_with(b"/") {
-            words.extend(prefix_maps(&folder, &words));
+        let words = self.portable(split(&options.unwrap_or_default()));
+        // Prefix maps cannot undo this: GCC then numbers its source files otherwise.
+        if self.has_gcc_debug_information() {
+            let cause = "GCC's LTO records it in the debug information";
+            self.finder
+                .warnings
+                .push(Warning::path_in_output(b"the working folder", cause));
         }
         let quoted = |word: &BString| [b"'", &word.replace("'", r"'\''")[..], b"'"].concat();
         let options = bstr::join(" ", words.iter().map(quoted));
         let variables = [
             ("COLLECT_GCC", compiler),
             ("COLLECT_GCC_OPTIONS", Some(options.into())),
-            ("PWD", Some(HERE.into())),
         ];
         let set = |(name, value): (&str, _)| Some((name.into(), value?));
         variables.into_iter().filter_map(set).collect()
+    }
+
+    fn has_gcc_debug_information(&self) -> bool {
+        self.finder.files.iter().any(|file| {
+            file.requests().iter().any(|(_, requests)| requests.gcc_lto)
+                && std::fs::read(file.source()).is_ok_and(|data| data.contains_str(GCC_DEBUG))
+        })
     }
 
     /// GCC's options without those that name this machine's files, and writing only in the archive.
@@ -139,33 +138,4 @@ fn inside(file: &[u8], output: &[u8]) -> BString {
         true => file.into(),
         false => [PRIVATE.as_bytes(), b"/", name].concat().into(),
     }
-}
-
-/// Options that give debug information the paths that it had in `folder`. It records the link's
-/// folder, and each source file by its path from there. GCC takes the last map that fits.
-fn prefix_maps(folder: &[u8], words: &[BString]) -> Vec<BString> {
-    let map = |from: &[u8], to: &[u8]| [b"-fdebug-prefix-map=", from, b"=", to].concat().into();
-    let remapped = words.iter().rev().find_map(|word| {
-        let pair = word.strip_prefix(b"-fdebug-prefix-map=");
-        let (from, to) = pair
-            .or(word.strip_prefix(b"-ffile-prefix-map="))?
-            .rsplit_once_str("=")?;
-        Some([to, folder.strip_prefix(from)?].concat())
-    });
-    let mut maps = vec![map(HERE.as_bytes(), remapped.as_deref().unwrap_or(folder))];
-    let parts: Vec<_> = folder
-        .split_str("/")
-        .filter(|part| !part.is_empty())
-        .collect();
-    let mut from = format!("{HERE_TO_ROOT}/").into_bytes();
-    for depth in 0..=parts.len() {
-        maps.push(map(&from, "../".repeat(parts.len() - depth).as_bytes()));
-        from.extend(
-            parts
-                .get(depth)
-                .map(|part| [part, &b"/"[..]].concat())
-                .unwrap_or_default(),
-        );
-    }
-    maps
 }
