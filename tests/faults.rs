@@ -136,6 +136,25 @@ fn an_input_that_changes_or_shrinks_is_reported() {
 }
 
 #[test]
+fn an_input_that_is_deleted_or_replaced_during_the_link_is_reported() {
+    let Some(s) = project(&[]) else {
+        return;
+    };
+    for change in ["rm in.o", "cp bare new && mv new in.o"] {
+        s.exits(
+            1,
+            &format!(
+                "{FAKE} cp main.o in.o; fake 'ld.lld \"$@\"; sleep 0.1; {change}; exit 1'
+            linkrepro capture --when failure -o out/r.tar -- ./ld.lld in.o"
+            ),
+        )
+        .says("the replay may differ");
+    }
+    s.exits(1, "linkrepro capture -o out/r.tar -- ld.lld main.o gone.o")
+        .never_says("warning");
+}
+
+#[test]
 fn pipes_are_left_for_the_linker() {
     let Some(s) = project(&[]) else { return };
     for link in [

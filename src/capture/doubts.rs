@@ -1,15 +1,19 @@
-//! Reasons, other than its files, why a link may not replay.
+//! Reasons why a link may not replay that show only in the command, or once it has run.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::thread;
+use std::time::SystemTime;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
 
 use crate::archive::manifest::{Effect, Warning};
 use crate::command::{self, Arg, Kind, Link, Role};
+use crate::discover;
 use crate::linker::{Ending, Fingerprint};
+use crate::paths::HOST;
 use crate::text::{bytes, path};
 
 const MOST_WARNINGS: usize = 20;
@@ -72,6 +76,50 @@ pub fn of_command(link: &Link, replayed: &[Arg]) -> Vec<Warning> {
 fn names_a_file(link: &Link, option: &[u8]) -> bool {
     let value = option.find_byteset("=:").map(|at| &option[at + 1..]);
     value.is_some_and(|value| !value.is_empty() && link.cwd.join(path(value)).exists())
+}
+
+/// The inputs that changed since the link began. The build waits for this, so a long list is halved.
+pub fn of_changes(files: &[discover::File], start: SystemTime) -> Vec<Warning> {
+    const WORTH_A_THREAD: usize = 1000;
+    let check = |files: &[discover::File]| -> Vec<Warning> {
+        let changed = files.iter().filter(|file| file.changed_since(start));
+        changed
+            .map(|file| {
+                Warning::differs(bytes(&file.real), "changed while it was linked or packed")
+            })
+            .collect()
+    };
+    if files.len() < WORTH_A_THREAD {
+        return check(files);
+    }
+    let (first, second) = files.split_at(files.len() / 2);
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, || check(second));
+        let first = check(first);
+        let helped = helper.ok().and_then(|helper| helper.join().ok());
+        [first, helped.unwrap_or_else(|| check(second))].concat()
+    })
+}
+
+/// The files that we miss and the linker did not, in folders that have changed since it began.
+pub fn of_missing(link: &Link, missing: &[BString], log: &[u8], start: SystemTime) -> Vec<Warning> {
+    let went = |name: &&BString| {
+        let (folder, leaf) = HOST.split(name);
+        let changed = link
+            .cwd
+            .join(path(folder))
+            .metadata()
+            .and_then(|folder| folder.modified());
+        !name.starts_with(b"-l")
+            && !log.contains_str(leaf)
+            && changed.is_ok_and(|time| time > start)
+    };
+    let cause = "is gone, and may have been there when the linker looked";
+    missing
+        .iter()
+        .filter(went)
+        .map(|name| Warning::differs(name, cause))
+        .collect()
 }
 
 pub fn of_ending(ending: Ending, log: &[u8]) -> Vec<Warning> {

@@ -3,7 +3,7 @@
 mod asked;
 mod doubts;
 mod pack;
-mod scripts;
+pub mod scripts;
 
 use std::ffi::OsString;
 use std::io;

@@ -18,7 +18,7 @@ use crate::formats::FileKind;
 use crate::layout::{self, Plan};
 use crate::linker::{self, Fingerprint, Finished, Outcome};
 use crate::paths::HOST;
-use crate::text::{Text, bytes, path};
+use crate::text::{Text, path};
 use crate::validate;
 
 pub struct Packing<'a> {
@@ -94,11 +94,9 @@ impl<'a> Packing<'a> {
             stale,
             mut manifest,
         } = self;
-        let changed = inputs.files.iter().filter(|file| file.changed_since(start));
-        let changed = changed.map(|file| {
-            Warning::differs(bytes(&file.real), "changed while it was linked or packed")
-        });
-        manifest.warnings.extend(changed);
+        manifest
+            .warnings
+            .extend(doubts::of_changes(&inputs.files, start));
         if let Some(Finished { ending, log }) = &finished {
             let output = link.cwd.join(path(&inputs.output));
             let written = fs::metadata(&output).and_then(|file| file.modified()).ok();
@@ -108,6 +106,9 @@ impl<'a> Packing<'a> {
                 output: comparable.then(|| Fingerprint::of(&output)).flatten(),
             };
             manifest.warnings.extend(doubts::of_ending(*ending, log));
+            manifest
+                .warnings
+                .extend(doubts::of_missing(&link, &inputs.missing, log, start));
             let respelled = outcome.output.as_ref().filter(|_| output_respelled);
             manifest.warnings.extend(
                 respelled.and_then(|parts| doubts::of_respelled_output(&link, &output, parts)),

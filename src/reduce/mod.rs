@@ -12,8 +12,6 @@ mod parts;
 mod passes;
 mod reducer;
 mod runner;
-#[path = "../capture/scripts.rs"]
-mod scripts;
 mod scrub;
 mod search;
 mod stage;

@@ -38,7 +38,7 @@ pub fn blank_manifest(kind: Kind, version: Text, plugin: Option<Plugin>) -> Mani
 
 /// `version.txt` and the scripts.
 pub fn fixed_files(manifest: &Manifest) -> Vec<(&'static str, Vec<u8>)> {
-    let mut files = super::scripts::for_manifest(manifest);
+    let mut files = crate::capture::scripts::for_manifest(manifest);
     files.push((
         manifest::VERSION,
         [&manifest.linker.version[..], b"\n"].concat(),

@@ -12,7 +12,7 @@ mod search;
 
 use std::ops::Range;
 
-use bstr::{BString, ByteSlice};
+use bstr::{BStr, BString, ByteSlice};
 use foldhash::HashSet;
 
 pub use names::{Mention, Names, Site, Usage, Via};
@@ -36,6 +36,7 @@ struct Reader<'a, 'f> {
     folders: search::Folders,
     remaps: remap::Remaps,
     facts: contents::Facts,
+    chroot: Option<&'a BStr>,
     /// None until something needs it, since GNU ld must be asked.
     sysroot: Option<BString>,
     static_only: bool,
@@ -56,6 +57,7 @@ pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (
         folders: search::Folders::default(),
         remaps: remap::Remaps::default(),
         facts: contents::Facts::default(),
+        chroot: link.last(Role::Chroot),
         sysroot: None,
         static_only: false,
         raw: false,
@@ -246,11 +248,7 @@ impl Reader<'_, '_> {
         why: &dyn Fn() -> Why,
     ) -> Option<usize> {
         let mut path = BString::from(path);
-        if let Some(root) = self
-            .link
-            .last(Role::Chroot)
-            .filter(|_| HOST.is_absolute(&path))
-        {
+        if let Some(root) = self.chroot.filter(|_| HOST.is_absolute(&path)) {
             (via, path) = (Via::Detour, HOST.join(root, &path));
         }
         let probe = self.finder.probe(&path);

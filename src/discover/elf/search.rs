@@ -34,10 +34,7 @@ const PE_LIBRARIES: [(&str, &str); 7] = [
 impl Reader<'_, '_> {
     pub(super) fn folder(&mut self, site: Site, name: &[u8]) -> usize {
         let (mut via, mut path) = self.marked(name).unwrap_or((Via::Name, name.into()));
-        if let Some(root) = self
-            .link
-            .last(Role::Chroot)
-            .filter(|_| HOST.is_absolute(&path))
+        if let Some(root) = self.chroot.filter(|_| HOST.is_absolute(&path))
             && self.finder.folder(&HOST.join(root, &path)).is_some()
         {
             (via, path) = (Via::Detour, HOST.join(root, &path));
