@@ -17,7 +17,7 @@ const MODULE_VERSION: u64 = 1;
 const MODULE_TRIPLE: u64 = 2;
 const MODULE_FUNCTION: u64 = 8;
 /// Variables, aliases old and new, and indirect functions, which take value ids as functions do.
-const MODULE_OTHER_VALUES: [u64; 4] = [7, 9, 14, 15];
+const MODULE_OTHER_VALUES: [u64; 4] = [7, 9, 14, 18];
 
 const VALUE_ENTRY: u64 = 1;
 const VALUE_FUNCTION_ENTRY: u64 = 3;
@@ -248,5 +248,34 @@ fn read_blockinfo(mut cursor: Cursor) -> HashMap<u64, Vec<Abbreviation>> {
             (Some(Entry::Record(BLOCKINFO_SETBID)), [id]) => block = *id,
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Fields of (value, width), padded to 32 bits.
+    fn packed(fields: &[(u64, u32)]) -> Vec<u8> {
+        let bits = |&(value, width): &(u64, u32)| (0..width).map(move |at| (value >> at & 1) as u8);
+        let mut bits: Vec<_> = fields.iter().flat_map(bits).collect();
+        bits.resize(bits.len().next_multiple_of(32), 0);
+        let byte = |bits: &[u8]| bits.iter().rfold(0, |byte, bit| byte << 1 | bit);
+        bits.chunks(8).map(byte).collect()
+    }
+
+    #[test]
+    fn an_indirect_function_takes_a_value_id() {
+        let record = |words: &[u64]| Vec::from_iter(words.iter().map(|&word| (word, 6)));
+        let (ifunc, function) = (record(&[3, 18, 0]), record(&[3, 8, 3, 0, 0, 0]));
+        let enter_names = vec![(1, 6), (14, 8), (6, 4)];
+        let names = packed(&record(&[3, 1, 2, 1, 7, 0]));
+        let body = [
+            packed(&[ifunc, function, enter_names].concat()),
+            packed(&[(names.len() as u64 / 4, 32)]),
+            names,
+        ];
+        let functions = Module::read(&body.concat(), 6, 0).functions;
+        assert!(matches!(&functions[..], [Name::Inline(name)] if name == &[7]));
     }
 }
