@@ -190,3 +190,43 @@ fn lld_s_own_archives_are_validated_too() {
         (vec!["missing"], &Value::Null)
     );
 }
+
+#[test]
+fn the_linkers_own_option_wins_over_llvm_s() {
+    let Some(w) = project(&[]) else { return };
+    let (own, llvm) = (
+        "--lto-sample-profile=p.prof",
+        "-mllvm -sample-profile-file=other.prof",
+    );
+    for options in [format!("{own} {llvm}"), format!("{llvm} {own}")] {
+        w.ok(&format!("linkrepro capture -o r.tar -- {LINK} {options}"));
+        assert_eq!(validation(&w)["matched"]["functions"], 3);
+    }
+}
+
+#[test]
+fn a_profile_is_found_from_mold_s_working_folder() {
+    let Some(w) = project(&["mold"]) else { return };
+    w.ok(
+        "mold -shared native.o -plugin-opt=sample-profile=p.prof -o m --repro
+          tar xf m.repro.tar; cp p.prof m.repro$W; tar cf r.tar m.repro",
+    );
+    assert_eq!(validation(&w)["functions"], 4);
+}
+
+#[test]
+fn a_profile_that_is_no_file_is_called_what_it_is() {
+    let Some(w) = project(&[]) else { return };
+    for (name, cause) in [
+        ("folder", "is a folder"),
+        ("/dev/null", "is empty"),
+        ("gone", "is not in the archive"),
+    ] {
+        w.ok(&format!(
+            "mkdir -p folder; linkrepro capture --no-run -o r.tar -- {LINK} --lto-sample-profile={name}"
+        ));
+        w.ok("linkrepro inspect r.tar")
+            .says(&format!("{name} {cause}"))
+            .never_says("linkrepro capture");
+    }
+}

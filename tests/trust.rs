@@ -206,7 +206,7 @@ fn scripts_that_loop_or_nest_too_deep_are_refused() {
     };
     w.ok("echo 0.ld >>r/response.txt; put r/0.ld 'INPUT(0.ld)'");
     w.exits(2, "linkrepro replay r --linker ld.bfd --timeout 5")
-        .says("0.ld names itself");
+        .says("replay r: ./0.ld names itself");
     w.exits(2, "for n in $(seq 0 300); do echo \"INPUT($((n + 1)).ld)\" >r/$n.ld; done; linkrepro replay r").says("nested more than 200");
 }
 
@@ -219,4 +219,136 @@ fn a_system_that_cannot_confine_says_so() {
         .says("the linker is not confined")
         .says("the link succeeded");
     w.ok("linkrepro replay r").never_says("not confined");
+}
+
+#[test]
+fn chroot_does_not_hide_what_lld_opens_outside() {
+    let Some(w) = unpacked(&["ar", "mold"]) else {
+        return;
+    };
+    w.ok(
+        "ar rcsT libt.a $W/b.o; put cs.prof; ld.lld a.o libt.a --reproduce=thin.tar
+          ld.lld a.o b.o --lto-cs-profile-file=$W/cs.prof --reproduce=cs.tar
+          put in.ld \"INPUT($W/b.o)\"; ld.lld a.o in.ld --reproduce=script.tar",
+    );
+    w.exits(1, "linkrepro replay thin.tar")
+        .says("b.o, which is outside the archive");
+    w.exits(1, "linkrepro replay cs.tar")
+        .says("cs.prof, which is outside the archive");
+    w.ok("linkrepro replay script.tar")
+        .says("the link succeeded");
+    w.ok("linkrepro replay thin.tar --linker mold")
+        .says("the link succeeded");
+}
+
+#[test]
+fn each_wording_of_an_absent_file_is_known() {
+    let Some(w) = unpacked(&["ar", "ld.lld-14", "ld.bfd"]) else {
+        return;
+    };
+    w.ok(r#"ar rcsT libt.a b.o; ld.lld a.o libt.a --reproduce=thin.tar; tar xf thin.tar; rm thin$W/b.o
+            put in.ld "INPUT($W/b.o)"; ld.lld a.o in.ld --reproduce=in.tar; tar xf in.tar; rm in$W/b.o
+            obj d.o '#pragma comment(lib, "gone")'; ld.lld a.o d.o --reproduce=dep.tar || true; rm b.o"#);
+    for (archive, linker, name) in [
+        ("thin", "ld.lld", "b.o"),
+        ("thin", "ld.lld-14", "b.o"),
+        ("thin", "ld.bfd", "b.o"),
+        ("in", "ld.bfd", "b.o"),
+        ("dep.tar", "ld.lld", "gone"),
+    ] {
+        w.exits(1, &format!("linkrepro replay {archive} --linker {linker}"))
+            .says(&format!("{name}, which is not in the archive"));
+    }
+}
+
+#[test]
+fn mold_s_own_archives_replay_with_any_linker() {
+    let Some(w) = unpacked(&["mold", "ld.bfd", "ld.gold", "gcc", "ar"]) else {
+        return;
+    };
+    w.ok("mkdir lib; ar rc lib/libb.a b.o; mold $W/a.o -L$W/lib -lb -o m --repro
+          put m.c 'int main(void) { return 0; }'; gcc -fuse-ld=mold m.c -o c -Wl,--repro; rm -r lib *.o");
+    for linker in ["ld.lld", "ld.bfd", "ld.gold"] {
+        for archive in ["m", "c"] {
+            w.ok(&format!(
+                "linkrepro replay {archive}.repro.tar --linker {linker}"
+            ))
+            .says("the link succeeded");
+        }
+    }
+}
+
+#[test]
+fn mold_s_own_archive_of_an_lto_link_replays() {
+    const PLUGIN: &str = "/usr/lib/llvm-22/lib/LLVMgold.so";
+    let Some(w) = unpacked(&["mold", PLUGIN]) else {
+        return;
+    };
+    w.ok(&format!(
+        "obj b.o 'void f(void) {{}}' -flto; mold -plugin {PLUGIN} a.o b.o -o m --repro
+         linkrepro replay m.repro.tar"
+    ))
+    .says("the link succeeded");
+}
+
+#[test]
+fn the_archive_of_a_crash_under_clang_replays() {
+    let Some(w) = unpacked(&[]) else { return };
+    w.ok(
+        "clang --target=x86_64-linux-gnu -fuse-ld=lld -nostdlib -static a.o b.o \\
+              -gen-reproducer -fcrash-diagnostics=all -fcrash-diagnostics-dir=crash || true
+          rm *.o; linkrepro replay crash/linker-crash-*.tar",
+    )
+    .says("no outcome was recorded: the link succeeded");
+}
+
+#[test]
+fn confinement_needs_no_root() {
+    let Some(w) = unpacked(&["setpriv"]) else {
+        return;
+    };
+    w.ok(
+        r#"echo private >notes; cp "$(command -v linkrepro)" tool; mkdir -m 777 open
+            put linker '#!/bin/sh' "cat $W/notes; echo >$W/open/new; echo user \$(id -u)."
+            chmod +x linker; chmod -R a+rX ."#,
+    );
+    let replay = "test $UID != 0 || as='setpriv --reuid=65534 --regid=65534 --clear-groups'
+                  TMPDIR=$W/open $as ./tool replay r --linker ./linker";
+    w.ok(replay)
+        .says("Permission denied")
+        .never_says("private")
+        .never_says("user 0.");
+    assert!(!w.path("open/new").exists());
+    w.ok(&format!("{replay} --trust")).says("private");
+}
+
+#[test]
+fn no_command_lets_a_name_drive_the_terminal() {
+    let Some(w) = unpacked(&[]) else { return };
+    w.ok(
+        r#"name=$(printf 'x\e]0;title\a\xc2\x9b\xe2\x80\xae\xe2\x81\xa6.o'); obj "$name" 'void f(void) {} int more;'
+            linkrepro capture -o odd.tar -- ld.lld a.o "$name"
+            tar xf odd.tar; echo >>"odd$W/$name"; tar cf damaged.tar odd"#,
+    );
+    for command in [
+        "diff r.tar odd.tar",
+        "verify damaged.tar",
+        "extract damaged.tar",
+        "inspect odd.tar",
+    ] {
+        for flags in ["", "--json"] {
+            let ran = w.run(&format!("rm -rf odd; linkrepro {command} {flags}"));
+            ran.says("title");
+            for raw in ["\x1b", "\x07", "\u{9b}", "\u{202e}", "\u{2066}"] {
+                ran.never_says(raw);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_empty_file_is_called_empty() {
+    let Some(w) = Scratch::with(&[]) else { return };
+    w.exits(2, ": >none.tar; linkrepro replay none.tar")
+        .says("it is empty");
 }

@@ -23,10 +23,12 @@ pub fn say(text: impl Display) {
 /// Prints the result of `--json`.
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut text = String::new();
-    // JSON lets DEL and the C1 controls through, and terminals obey some of them.
+    // JSON lets DEL, the C1 controls and direction overrides through, and terminals obey them.
     for c in serde_json::to_string_pretty(value)?.chars() {
         match c {
-            '\u{7f}'..='\u{9f}' => text += &format!("\\u{:04x}", u32::from(c)),
+            '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                text += &format!("\\u{:04x}", u32::from(c))
+            }
             _ => text.push(c),
         }
     }

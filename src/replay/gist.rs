@@ -36,6 +36,19 @@ const PATTERNS: &[(&str, &str)] = &[
         r"(?:unable to find library|library not found:|cannot find) (?:-l)?([^\s:]+)(?:$|: No such file)",
     ),
     (ABSENT, r":\d+: unable to find (.+)"),
+    (ABSENT, r"cannot find (.+) inside "),
+    (
+        ABSENT,
+        r"unable to find library from dependent library specifier: (.+)",
+    ),
+    (
+        ABSENT,
+        r"could not get the buffer for .+?: '(.+)': (?i:no such file)",
+    ),
+    (
+        ABSENT,
+        r"\((.+)\): error opening thin archive member: No such file",
+    ),
     (
         ABSENT,
         r"(?:cannot find (?:linker|version) script|error LNK(?:1181|1104): cannot open (?:input )?file) '?([^']+)",

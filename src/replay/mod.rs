@@ -4,6 +4,7 @@
 //! checks on what it may run. It runs confined in any folder that holds the archive's files.
 //! [`Errors`] brings a log to a form that can be compared, and `judge` gives the verdict.
 
+mod adapt;
 mod errors;
 mod gist;
 mod judge;
@@ -56,7 +57,9 @@ pub fn replay(archive: &Path, options: &Options) -> Result<Report> {
         .into_iter()
         .map(prepare)
         .collect::<Result<Vec<_>>>()?;
-    let sample_profile = crate::validate::unpacked(&opened.root, opened.kind, &opened.version);
+    let captured = opened.manifest.is_some();
+    let sample_profile =
+        crate::validate::unpacked(&opened.root, opened.kind, &opened.version, captured);
     let trials = runs::all(&mut opened, &links, options)?;
     Ok(Report::new(opened, trials, sample_profile, options))
 }

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{Opened, Options, outputs, plugin, trust};
+use super::{Opened, Options, adapt, outputs, plugin, trust};
 use crate::archive::manifest::{PRIVATE, RESPONSE};
-use crate::command::{self, Arg, Kind, Link, Role};
+use crate::command::{self, Arg, Kind, Role};
 use crate::linker::{Confinement, Ending, Environment, Finished, Installed, Job, Streams};
 use crate::text::Text;
 
@@ -56,6 +56,7 @@ impl Prepared {
         let mut notes = Vec::new();
         let refused = || format!("will not replay {}", Text::of(&opened.archive));
         let typed = link.args.clone();
+        adapt::to_linker(&mut link, opened.kind);
         let start = outputs::take_start(&mut link).with_context(refused)?;
         if !options.trust {
             trust::check(&link, &start, &linker).with_context(refused)?;
@@ -66,9 +67,6 @@ impl Prepared {
             outputs::bring_inside(&mut link, &start, opened.manifest.is_none(), &mut notes);
         link.args
             .retain(|arg| !matches!(arg.role, Role::Reproduce | Role::ReproduceFolder));
-        if matches!(opened.kind, Kind::Lld | Kind::Mold) && matches!(kind, Kind::Bfd | Kind::Gold) {
-            adapt_to_binutils(&mut link);
-        }
         let recorded_hang = match opened.recorded().map(|outcome| outcome.ending) {
             Some(Ending::Hang { milliseconds }) => Some(Duration::from_millis(milliseconds)),
             _ => None,
@@ -103,6 +101,7 @@ impl Prepared {
             // If it cannot be made, the linker says so.
             let _ = fs::create_dir_all(root.join(folder));
         }
+        let up = "../".repeat(self.start.components().count());
         let mut response = format!("@{RESPONSE}");
         if let Some(args) = args {
             // The linker would read such a word as others, which we have not checked.
@@ -119,9 +118,13 @@ impl Prepared {
             let text = command::write_response(self.kind, args);
             let written = fs::File::create_new(&path).and_then(|mut file| file.write_all(&text));
             written.with_context(|| cannot_write(&path))?;
-            let up = "../".repeat(self.start.components().count());
             response = format!("@{up}{PRIVATE}/{CHANGED_RESPONSE}");
         }
+        // mold would look for what its plugin writes below `--chroot`, if the path were absolute.
+        let temporary = match self.args.iter().any(|arg| arg.role == Role::Chroot) {
+            true if self.kind == Kind::Mold => format!("{up}{PRIVATE}/{TEMPORARY}").into(),
+            _ => temporary,
+        };
         let mut env = self.env.clone();
         let names: &[&str] = if cfg!(windows) {
             &["TMP", "TEMP"]
@@ -146,22 +149,6 @@ impl Prepared {
                 folder: root.into(),
             }),
         })
-    }
-}
-
-/// GNU ld and gold lack `--chroot`, and have built-in folders that must move into the archive.
-fn adapt_to_binutils(link: &mut Link) {
-    let chroot = ["--chroot", "."];
-    let typed_at = |at: &[Arg]| at.iter().flat_map(Arg::words).eq(chroot);
-    if let Some(length) = [1, 2]
-        .into_iter()
-        .find(|&length| link.args.get(..length).is_some_and(typed_at))
-    {
-        link.args.drain(..length);
-    }
-    if !link.has(Role::Sysroot) {
-        link.args
-            .insert(0, Arg::joined(Role::Sysroot, "--sysroot=", "."));
     }
 }
 

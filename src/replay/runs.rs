@@ -41,6 +41,7 @@ pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result
                 None if original.is_none() && !options.trust => {
                     let (found, ()) = Reads::of(&job, link.kind, &opened.root, || ())?;
                     if let Some(endless) = &found.endless {
+                        let endless = Text(spellings.mapped_back(endless.as_bytes(), &opened.root));
                         bail!(
                             "will not replay {}: {endless}; --trust runs it anyway",
                             Text::of(&opened.archive)

@@ -14,34 +14,65 @@ use crate::linker;
 use crate::profile::Comparison;
 use crate::text::{self, Text};
 
-/// The profile that the `response.txt` in a folder names.
-fn named_profile(kind: Kind, root: &Path) -> Option<Text> {
+/// The profile that the `response.txt` in a folder names, and its path from that folder.
+fn named_profile(kind: Kind, root: &Path) -> Option<(Text, PathBuf)> {
     let link = command::parse_response(kind, root);
-    let name = link.last(Role::SampleProfile)?;
-    (!name.is_empty()).then(|| name.into())
+    let last = |of_llvm: bool| {
+        let mut profiles = link
+            .args
+            .iter()
+            .filter(|arg| arg.role == Role::SampleProfile);
+        let arg = profiles.rfind(|arg| arg.option().contains_str("sample-profile-file") == of_llvm);
+        arg.map(|arg| &arg.value[..])
+            .filter(|name| !name.is_empty())
+    };
+    // The linker's own option wins over LLVM's, wherever each stands.
+    let name = last(false).or_else(|| last(true))?;
+    let steps = link
+        .values(Role::ChangeFolder)
+        .map(|folder| folder.as_bytes());
+    Some((name.into(), steps.chain([name]).map(text::path).collect()))
+}
+
+/// Why the archive has no file for a profile. `found` is what it has in its place.
+fn no_file(name: &Text, found: Option<&Path>, captured: bool) -> Warning {
+    let (kind, cause) = match found {
+        Some(_) => (Problem::Invalid, "is a folder: name the profile's file"),
+        None if name.0 == "/dev/null" => (
+            Problem::Invalid,
+            "is empty: name a profile, or drop the option",
+        ),
+        None if captured => (
+            Problem::Missing,
+            "is not in the archive: no such file could be read when the link was captured; \
+             check the path",
+        ),
+        None => (
+            Problem::Missing,
+            "is not in the archive: it was missing when the link ran, or the linker's own \
+             reproducer left it out; check the path, and pack the link with `linkrepro capture`",
+        ),
+    };
+    Warning::new(kind, format!("the sample profile {name} {cause}"))
 }
 
 /// Validates the link in the folder whose real path is `root`, before a linker has run there.
-/// None, after reading only `response.txt`, if it has no sample profile.
-pub fn unpacked(root: &Path, linker: Kind, version: &[u8]) -> Option<Validation> {
-    let name = named_profile(linker, root)?;
+/// None, after reading only `response.txt`, if it has no sample profile. `captured` is false for a
+/// linker's own archive.
+pub fn unpacked(root: &Path, linker: Kind, version: &[u8], captured: bool) -> Option<Validation> {
+    let (name, path) = named_profile(linker, root)?;
     // The name is a stranger's, and must not make us read a file of this machine.
-    let path = root.join(text::path(&name)).canonicalize().ok();
-    let Some(path) = path.filter(|path| path.starts_with(root) && path.is_file()) else {
-        let message = format!(
-            "the sample profile {name} is not in the archive: it was missing when the link ran, \
-             or the linker's own reproducer left it out; check the path, and pack the link with \
-             `linkrepro capture`"
-        );
-        let warnings = vec![Warning::new(Problem::Missing, message)];
+    let found = root.join(path).canonicalize().ok();
+    let found = found.as_deref().filter(|path| path.starts_with(root));
+    let Some(path) = found.filter(|path| path.is_file()) else {
         return Some(Validation {
+            warnings: vec![no_file(&name, found, captured)],
             path: name,
-            warnings,
             ..Validation::default()
         });
     };
     Some(validate(&Subject {
-        profile: &path,
+        profile: path,
         name,
         inputs: &files(root),
         linker,
@@ -81,7 +112,13 @@ pub fn listed(path: &Path, listing: &Listing) -> Result<Option<Validation>> {
     );
     let folder = linker::private_folder()?;
     let archive = archive::unpack(path, folder.path())?;
-    Ok(unpacked(&archive.root, archive.kind, &archive.version))
+    let captured = archive.manifest.is_some();
+    Ok(unpacked(
+        &archive.root,
+        archive.kind,
+        &archive.version,
+        captured,
+    ))
 }
 
 /// Adds the objects and static libraries of an archive's link, and warns of those that are damaged.

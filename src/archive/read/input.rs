@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use anyhow::{Result, bail};
 use flate2::bufread::GzDecoder;
 
+use super::refusal::Refused;
 use super::scan::is_header;
 
 const UNSUPPORTED: [(&[u8], &str); 4] = [
@@ -37,6 +38,7 @@ impl<'a> Input<'a> {
         let whole = BufReader::with_capacity(128 << 10, Cursor::new(start.clone()).chain(stream));
         let mut others = UNSUPPORTED.iter();
         Ok(Self::Stream(match start[..] {
+            [] => bail!(Refused("it is empty; ask for a new copy".into())),
             _ if is_header(&start) => Box::new(whole),
             [0x1f, 0x8b, ..] => Box::new(Members(Some(GzDecoder::new(whole)))),
             // The second is a frame to skip, with which pzstd starts.

@@ -171,3 +171,19 @@ pub fn is_litter(path: &[u8]) -> bool {
     let name = path.rsplit_str("/").next().unwrap_or_default();
     name.starts_with(b"._") || name == b".DS_Store"
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_entry_over_the_limit_is_refused() {
+        let mut tree = Tree::new();
+        tree.entries = 1_999_999;
+        tree.insert(b"r/a.o", Item::File(0)).unwrap();
+        // A name that comes again counts again.
+        let refused = tree.insert(b"r/a.o", Item::File(1)).unwrap_err();
+        let expected = "entry `r/a.o` is over the limit of 2,000,000 entries";
+        assert_eq!(refused.to_string(), expected);
+    }
+}

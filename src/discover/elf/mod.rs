@@ -101,6 +101,15 @@ fn whole(index: usize, arg: &Arg) -> Site {
     }
 }
 
+fn is_opened_by_llvm(arg: &Arg) -> bool {
+    match arg.role {
+        Role::SampleProfile | Role::LlvmOptionFile | Role::FileIfPresent => true,
+        // The context-sensitive profile, and that of `--irpgo-profile`.
+        Role::File => arg.option().contains_str("-profile"),
+        _ => false,
+    }
+}
+
 /// The parts of a list of folders with colons between.
 fn colon_parts(list: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
@@ -248,7 +257,10 @@ impl Reader<'_, '_> {
         why: &dyn Fn() -> Why,
     ) -> Option<usize> {
         let mut path = BString::from(path);
-        if let Some(root) = self.chroot.filter(|_| HOST.is_absolute(&path)) {
+        if HOST.is_absolute(&path)
+            && self.heeds_chroot(&site)
+            && let Some(root) = self.chroot
+        {
             (via, path) = (Via::Detour, HOST.join(root, &path));
         }
         let probe = self.finder.probe(&path);
@@ -265,6 +277,15 @@ impl Reader<'_, '_> {
         match swapped {
             Some(to) => self.swap(at, &to, why),
             None => file.map(|_| at),
+        }
+    }
+
+    /// `--chroot` moves only the files that the linker opens itself.
+    fn heeds_chroot(&self, site: &Site) -> bool {
+        match site {
+            Site::Member { .. } => self.rules.chroot_moves_members,
+            Site::Arg { index, .. } => !is_opened_by_llvm(&self.link.args[*index]),
+            _ => true,
         }
     }
 

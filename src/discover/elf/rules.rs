@@ -54,6 +54,8 @@ pub struct Rules {
     /// Whether a file that `SECTIONS` names without wildcards is loaded.
     pub loads_patterns: bool,
     pub loads_plugins: bool,
+    /// Whether `--chroot` applies to a thin archive's members.
+    pub chroot_moves_members: bool,
 }
 
 use Try::{Beside, LibraryFolders, WorkingFolder};
@@ -73,6 +75,7 @@ const LLD: Rules = Rules {
     opens_needed: false,
     loads_patterns: false,
     loads_plugins: false,
+    chroot_moves_members: false,
 };
 
 const MOLD: Rules = Rules {
@@ -86,6 +89,7 @@ const MOLD: Rules = Rules {
     searches_late: true,
     dependent_libraries: false,
     loads_plugins: true,
+    chroot_moves_members: true,
     ..LLD
 };
 
