@@ -67,3 +67,19 @@ fn run_finds_link_exe_on_the_path_that_rustc_gives_it() {
     ran.says("kept 1 archive");
     w.ok("rm ./*.obj; replays repros/*");
 }
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_driver_is_led_to_a_shim() {
+    let w = Windows::new();
+    let ran = w.ok(r#"
+        put main.c 'int main() { return 0; }'
+        compile=(clang-cl --target=x86_64-pc-windows-msvc /Zl -fuse-ld=lld main.c)
+        win capture -o repro.tar -- "${compile[@]}" /link /entry:main
+        rm main.exe
+        replays repro.tar
+        win shim shims --dir repros lld-link
+        wine "${compile[@]}" "/clang:-B$D\\shims" /link /entry:main
+        win replay repros/*"#);
+    ran.never_says("may differ");
+}

@@ -143,6 +143,15 @@ fn profiles_convert_as_on_linux() {
         obj app.obj "$(cat app.c)" -flto=thin -gline-tables-only -fprofile-sample-use=app.prof
         win capture -o repro.tar -- lld-link app.obj /lto-sample-profile:app.prof /entry:main /force:unresolved
         win verify repro.tar
-        win profile check app.prof"#);
+        win profile check app.prof --against repro.tar"#);
     ran.says("app.prof");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_profile_is_generated_as_on_linux() {
+    Windows(crate::lbr::traced("calls").expect("the script installs LLVM")).ok(r#"
+        win profile generate --binary "$D\\calls" --perfscript calls.perfscript -o ours.prof
+        cmp calls.cs.prof ours.prof
+        win profile check ours.prof --against calls"#);
 }

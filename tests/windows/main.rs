@@ -5,6 +5,8 @@
 mod builds;
 mod cases;
 mod commands;
+#[path = "../support/lbr.rs"]
+mod lbr;
 mod paths;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,4 +1,4 @@
-// Stands for lld-link.exe, by running the one inside the zig.exe beside it.
+// Stands for an LLVM program, TOOL, by running the one inside the zig.exe beside it.
 #include <stdlib.h>
 #include <wchar.h>
 #include <windows.h>
@@ -13,7 +13,7 @@ int main(void) {
   const wchar_t *rest = GetCommandLineW();
   for (BOOL quoted = FALSE; *rest && (quoted || (*rest != L' ' && *rest != L'\t')); rest++)
     quoted ^= *rest == L'"';
-  wcscat(wcscpy(line, L"zig lld-link"), rest);
+  wcscat(wcscpy(line, L"zig " TOOL), rest);
 
   STARTUPINFOW start = {.cb = sizeof start};
   PROCESS_INFORMATION child;
