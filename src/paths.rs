@@ -92,6 +92,14 @@ impl Style {
         a == b || (self.windows && a.eq_ignore_ascii_case(b))
     }
 
+    /// Equal for the names that the file system takes for the same, in any alphabet.
+    pub fn fold(self, name: &[u8]) -> BString {
+        match self.windows {
+            true => name.to_str_lossy().to_uppercase().into(),
+            false => name.into(),
+        }
+    }
+
     /// The path with its last extension, if it has one, replaced.
     pub fn with_extension(self, path: &[u8], extension: &str) -> BString {
         let (folder, name) = self.split(path);

@@ -1,19 +1,19 @@
 //! Keeping a COFF archive's files apart where the file system ignores case.
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use foldhash::HashMap;
 
 use crate::archive::manifest::PRIVATE;
-use crate::paths::ARCHIVE;
+use crate::paths::{ARCHIVE, Style};
 
 /// The first claim to each place, by its upper-case name. No file is an output or a missing input.
 #[derive(Default)]
-pub struct Claims(HashMap<String, (BString, Option<usize>)>);
+pub struct Claims(HashMap<BString, (BString, Option<usize>)>);
 
 impl Claims {
     /// False if something else has a place that differs only in case.
     pub fn claim(&mut self, place: &BString, file: Option<usize>) -> bool {
-        let claim = self.0.entry(place.to_str_lossy().to_uppercase());
+        let claim = self.0.entry(Style { windows: true }.fold(place));
         let (first, owner) = claim.or_insert_with(|| (place.clone(), file));
         first == place || *owner == file
     }

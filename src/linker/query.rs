@@ -10,8 +10,8 @@ use super::{Job, Streams};
 use crate::command::{Kind, Link};
 use crate::text::{self, Text};
 
-/// A real linker answers in milliseconds.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// A real linker answers in milliseconds, but on Windows a virus scanner may read it first.
+const PATIENCE: Duration = Duration::from_secs(if cfg!(windows) { 30 } else { 5 });
 
 /// Variables that add arguments, write archives or print more than was asked.
 const MEDDLING: &[&str] = &[

@@ -147,10 +147,12 @@ impl Candidate {
             args,
             ..Self::default()
         };
+        // Under wine, two threads can unpack both spellings of one file.
+        let mut seen = BTreeSet::new();
         for entry in WalkDir::new(&opened.root).min_depth(1) {
             let entry = entry?;
             let name = name_below(&opened.root, entry.path()).unwrap_or_default();
-            if left_out.contains(&name[..]) {
+            if left_out.contains(&name[..]) || !seen.insert(HOST.fold(&name)) {
                 continue;
             } else if entry.file_type().is_dir() {
                 candidate.folders.insert(name);

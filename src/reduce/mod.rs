@@ -5,6 +5,7 @@
 //! the work can stop at any moment, and `pack` has a link that has been seen to hold.
 
 mod candidate;
+mod case;
 mod destination;
 mod goal;
 mod pack;

@@ -54,6 +54,7 @@ pub fn write(
     ran: &Ran,
     survey: &Survey,
 ) -> Result<PathBuf> {
+    let candidate = &survey.aliases.spell_out(candidate);
     let mut plugins = candidate.args.iter().filter(|arg| arg.role == Role::Plugin);
     let plugin = manifest.plugin.take().zip(plugins.next_back());
     manifest.plugin = plugin.map(|(plugin, arg)| Plugin {

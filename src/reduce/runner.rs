@@ -11,6 +11,7 @@ use bstr::BString;
 
 use super::Stop;
 use super::candidate::{Candidate, name_below};
+use super::case::Aliases;
 use super::goal::{Goal, Ran};
 use super::stage::Stage;
 use crate::archive::manifest::{LOG, PRIVATE, RESPONSE, Why};
@@ -22,10 +23,10 @@ use crate::paths::HOST;
 use crate::replay::{self, Prepared};
 use crate::text::{Text, bytes, path};
 
-const SHELL: [&str; 2] = if cfg!(windows) {
-    ["cmd", "/c"]
+const SHELL: (&str, &[&str]) = if cfg!(windows) {
+    ("cmd", &["/s", "/c"])
 } else {
-    ["/bin/sh", "-c"]
+    ("/bin/sh", &["-c"])
 };
 
 pub struct Runner {
@@ -44,6 +45,7 @@ pub struct Survey {
     /// The folders and symlinks on the way to those, and to the outputs.
     pub passed: BTreeSet<BString>,
     pub missing: Vec<BString>,
+    pub aliases: Aliases,
     pub output: BString,
 }
 
@@ -116,6 +118,8 @@ impl Runner {
         };
         let link = command::parse(self.kind, &invocation);
         let inputs = discover::discover(&link, &invocation.env, &Before::default());
+        let top = [&HOST.below_root(bytes(&stage.root))[..], b"/"].concat();
+        let aliases = Aliases::of(candidate, &inputs, &top);
         let typed: BTreeSet<_> = link.values(Role::Input).collect();
         let files = inputs
             .files
@@ -125,7 +129,7 @@ impl Runner {
                 let typed =
                     file.why.by.is_none() && typed.contains(bstr::BStr::new(&file.why.named[..]));
                 Some((
-                    name_below(&stage.root, &file.real)?,
+                    aliases.held(name_below(&stage.root, &file.real)?),
                     Found {
                         kind: file.kind,
                         why: file.why,
@@ -134,14 +138,13 @@ impl Runner {
                     },
                 ))
             });
-        let top = [&HOST.below_root(bytes(&stage.root))[..], b"/"].concat();
         let passed = inputs.trail.folders.iter().chain(inputs.trail.links.keys());
         let start = name_below(&stage.root, &invocation.cwd).unwrap_or_default();
         Ok(Survey {
             files: files.collect(),
             passed: passed
                 .filter_map(|name| name.strip_prefix(&top[..]))
-                .map(BString::from)
+                .map(|name| aliases.held(name.into()))
                 .collect(),
             missing: inputs
                 .missing
@@ -149,6 +152,7 @@ impl Runner {
                 .map(|name| stage.anonymous(name).into())
                 .collect(),
             output: crate::paths::ARCHIVE.resolve(&start, &inputs.output),
+            aliases,
         })
     }
 
@@ -218,14 +222,15 @@ impl Runner {
         self.fixed
             .iter()
             .try_for_each(|(name, bytes)| stage.write(name, bytes))?;
+        let options = SHELL.1.iter().map(Into::into);
         let mut invocation =
-            Invocation::here(SHELL[0].into(), vec![SHELL[1].into(), command.into()]);
+            Invocation::here(SHELL.0.into(), options.chain([command.into()]).collect());
         let status = match ran.ending {
             Ending::Exit { code } => code,
             Ending::Signal { signal } => 128 + signal,
             Ending::Hang { .. } => 124,
         };
-        invocation.cwd = stage.root.clone();
+        invocation.cwd = path(&HOST.plain(bytes(&stage.root))).into();
         invocation
             .env
             .insert("LINKER".into(), self.prepared.linker.program.clone().into());

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 use super::candidate::{Candidate, Contents, Stamp, leaf, name_below, symlink_target};
 use crate::archive;
 use crate::linker::Job;
-use crate::paths::ARCHIVE;
+use crate::paths::{ARCHIVE, HOST};
 use crate::text::{bytes, path, printable};
 
 pub struct Stage {
@@ -165,6 +165,7 @@ impl Stage {
 
     /// A log without the path of this folder, which differs from one trial to the next.
     pub fn anonymous(&self, log: &[u8]) -> Vec<u8> {
-        log.replace(bytes(&self.root), ".")
+        let root = bytes(&self.root);
+        log.replace(root, ".").replace(HOST.plain(root), ".")
     }
 }

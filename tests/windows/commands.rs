@@ -73,6 +73,23 @@ fn reduce_keeps_the_error() {
 
 #[test]
 #[ignore = "needs scripts/test-windows"]
+fn reduce_keeps_each_spelling_for_linux() {
+    let w = Windows::new();
+    w.ok(r#"
+        obj w/main.obj 'int k(), u(); int main() { return k() + u(); }' \
+          -Xclang --dependent-lib=KERNEL32.lib -Xclang --dependent-lib=kernel32.lib
+        obj w/used.obj 'int u() { return 1; }' && obj w/spare.obj 'int s() { return 1; }'
+        library w/sdk/Kernel32.Lib 'int k() { return 1; }'
+        win capture -o repro.tar -- lld-link 'w\main.obj' 'W\used.obj' 'W\spare.obj' '/libpath:W\SDK' \
+          /entry:main '/out:W\app.exe'
+        rm -r w
+        win reduce repro.tar -o small.tar
+        linkrepro replay small.tar"#);
+    w.ok("tar tf small.tar").never_says("spare");
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
 fn a_crash_keeps_its_exception_code() {
     let w = Windows::new();
     w.ok(BROKEN_LINKER);
@@ -143,7 +160,7 @@ fn profiles_convert_as_on_linux() {
         obj app.obj "$(cat app.c)" -flto=thin -gline-tables-only -fprofile-sample-use=app.prof
         win capture -o repro.tar -- lld-link app.obj /lto-sample-profile:app.prof /entry:main /force:unresolved
         win verify repro.tar
-        win profile check app.prof --against repro.tar"#);
+        win profile check app.prof"#);
     ran.says("app.prof");
 }
 
