@@ -85,7 +85,9 @@ fn reduce_keeps_each_spelling_for_linux() {
         rm -r w
         win reduce repro.tar -o small.tar
         linkrepro replay small.tar"#);
-    w.ok("tar tf small.tar").never_says("spare");
+    w.ok("tar tf small.tar")
+        .says("/KERNEL32.lib")
+        .says("/kernel32.lib");
 }
 
 #[test]
