@@ -321,3 +321,25 @@ fn what_cannot_be_reduced_is_refused_before_any_work() {
     s.exits(2, "linkrepro reduce big.tar -o small.tar")
         .says("--trust");
 }
+
+#[test]
+fn a_link_that_reads_outside_its_archive_is_refused() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    s.ok(
+        "obj a.o 'int a;'; mkdir far; cp a.o far/b.o; llvm-ar rcT libx.a $W/far/b.o
+        if ld.lld --reproduce=big.tar a.o --whole-archive libx.a; then exit 99; fi",
+    );
+    s.exits(1, "linkrepro reduce big.tar -o small.tar")
+        .says("far/b.o, which is outside the archive");
+    s.ok("[ ! -e small.tar ]");
+}
+
+#[test]
+fn crashes_in_frames_with_no_names_are_told_apart() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    ok(&s, &format!("{FAKE} for n in 1 2 3; do : >f$n.o; done
+        crash() {{ echo \"echo 'Stack dump:'; echo '#0 0x1 (/x/lld+$1)'; echo '#1 0x2 link() (/x/lld+0x3)'; kill -SEGV \\$\\$\"; }}
+        fake \"$(crash 0x11) ;; *.o*) $(crash 0x22)\" f2.o f3.o
+        fails bin/ld.lld f?.o -o app; shrink $REPLAY"));
+    assert_eq!(inputs(&s), "f2.o f3.o");
+}

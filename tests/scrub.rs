@@ -136,3 +136,49 @@ fn a_scrub_that_is_cut_short_says_so() {
     .says("an object that was not written anew");
     s.ok("linkrepro replay clean.tar");
 }
+
+#[test]
+fn an_md5_profile_loses_its_symbol_list() {
+    let Some(s) = Scratch::with(&[LLVM, &["llvm-profdata"]].concat()) else {
+        return;
+    };
+    s.ok(&format!("{PLANT} obj a.o 'int hush_start;'; put p.txt hush_f:10:1 ' 1: 10'; put list hush_listed
+        llvm-profdata merge --sample --extbinary --use-md5 --prof-sym-list=list p.txt -o p.prof; grep -aq hush_listed p.prof
+        linkrepro capture -o $W/hush.tar -- ld.lld a.o --lto-sample-profile=p.prof"));
+    scrubbed(
+        &s,
+        "--test 'llvm-profdata show --sample $(find . -type f -name \"*.prof\")'",
+    )
+    .says("MD5 hashes")
+    .never_says("not written anew");
+    s.ok("llvm-profdata show --sample --show-prof-sym-list $(find clean -type f -name '*.prof')")
+        .never_says("name");
+}
+
+#[test]
+fn short_numbers_and_comments_go() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    s.ok(&format!(
+        "{PLANT} mkdir 10.172.33.201; obj 10.172.33.201/a.o 'int hush_start;'
+        put s.ld '/* host 44.207 */ SECTIONS {{ .text : {{ *(.text) BYTE(83) }} }} # 555-867'
+        linkrepro capture -o $W/hush.tar -- ld.lld 10.172.33.201/a.o -T s.ld"
+    ));
+    scrubbed(&s, "").never_says("names that were kept");
+    s.ok("if grep -aF .172. clean.tar; then exit 1; fi");
+    let script = s.ok("cat $(find clean -type f -name '*.ld')").stdout;
+    assert_eq!(script.trim(), "SECTIONS { .text : { *(.text) BYTE(0) } }");
+}
+
+#[test]
+fn the_json_lists_a_machine_and_what_always_stays() {
+    let Some(s) = Scratch::with(LLVM) else { return };
+    s.ok(&format!(
+        "{PLANT} obj a.o 'int a;'; fails ld.lld a.o -m hushcpu"
+    ));
+    let ran = s.ok("linkrepro reduce hush.tar -o clean.tar --scrub --json");
+    let left = ran.json()["scrub"]["left"].to_string();
+    assert!(
+        left.contains("`-m hushcpu`") && left.contains("values and sizes of symbols"),
+        "{left}"
+    );
+}

@@ -371,8 +371,15 @@ fn a_line_based_profile_takes_its_anchors_from_dwarf() {
             2,
             &format!("linkrepro profile check old.prof --against {blind}"),
         );
-        text.says("unknown").never_says("fresh");
+        text.says("unknown").says("DWARF").never_says("fresh");
     }
+    scratch
+        .exits(
+            2,
+            "put leaf.prof main:10:1 ' 1: 10'; linkrepro profile check leaf.prof --against old",
+        )
+        .says("no call sites")
+        .never_says("DWARF");
 }
 
 #[test]

@@ -181,9 +181,6 @@ fn print(report: &Report) {
         say(format_args!("the scrub is NOT finished: {stop}"));
     }
     say("not scrubbed:");
-    say(
-        "  the linker's version, the options' names, and the sizes and layout of sections, symbols and relocations",
-    );
     for left in &scrub.left {
         say(format_args!("  {}: {}", left.place, left.what));
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use blake3::Hash;
 use bstr::{BString, ByteSlice};
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 use super::scrub::Renaming;
 use crate::command::Kind;
@@ -50,17 +50,41 @@ const AFTER_A_PLACE: [&str; 5] = [
     "relocation overflow",
 ];
 
+/// The parts of errors whose figures move when something else is removed. `#` is a figure.
+const MOVING: [&str; 15] = [
+    r"\+ ?0x[0-9a-fA-F]+",
+    r"\b:#(?::#)?(?:[:)]|$)",
+    r"out of range: #",
+    r"overflow(?:ed|s)? by #",
+    r"too large: #",
+    r"(?:image size|file size) \(#\)",
+    r"\(got #, max",
+    r"# is not aligned to",
+    r"at # of size #",
+    r"(?:at|with|invalid|bad) offset:? #",
+    r"address \(?#\)? (?:of|is not)",
+    r"(?:LMA|VMA) \[[0-9a-fx]+, ?[0-9a-fx]+\]",
+    r"location counter \(#\)(?: backward to #)?",
+    r"backwards? \(?from [0-9a-fx]+ to [0-9a-fx]+",
+    r"\[# -> #\]",
+];
+
 /// An error without what moves when something else is removed: places, offsets and sizes.
+/// Any other number may be all that tells two errors apart.
 fn essence(headline: &[u8]) -> BString {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)([ +:\[(#])-?(?:0x[0-9a-fA-F]+|[0-9]+)\b").expect("it is valid")
+    const FIGURE: &str = r"-?\b(?:0x[0-9a-fA-F]+|[0-9][0-9a-f]*)\b";
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [&MOVING.join("|").replace('#', FIGURE), FIGURE]
+            .map(|pattern| Regex::new(&format!("(?-u){pattern}")).expect("it is valid"))
     });
+    let [moving, figure] = &*PATTERNS;
     let start = AFTER_A_PLACE.iter().find_map(|mark| headline.find(mark));
     let text = match start.map(|start| &headline[start..]) {
         Some(text) => text.split_once_str("; ").map_or(text, |(text, _)| text),
         None => headline,
     };
-    NUMBER.replace_all(text, &b"${1}N"[..]).into_owned().into()
+    let masked = |part: &Captures| figure.replace_all(&part[0], &b"N"[..]).into_owned();
+    moving.replace_all(text, masked).into_owned().into()
 }
 
 /// The errors in a log, or its plain lines if it has none that we know.
@@ -86,7 +110,7 @@ impl Failure {
                     headlines
                         .filter(is_cause)
                         .take(1)
-                        .chain(messages::crash_frames(log))
+                        .chain(messages::crash_places(log))
                         .collect(),
                 )
             }
@@ -195,6 +219,32 @@ mod tests {
             )
         };
         assert_eq!(log("0x31", "4294970000"), log("0x1", "4294967296"));
+    }
+
+    #[test]
+    fn only_figures_that_move_are_masked() {
+        for (error, moves) in [
+            ("undefined symbol: f<int, @>()", false),
+            ("region @ too big", false),
+            ("unknown relocation (@) against symbol f", false),
+            (
+                "R_X86_64_32 out of range: 9 is not in [0, 5]; references 'f<int, @>()'",
+                false,
+            ),
+            ("s.ld:@: unknown directive: X", true),
+            ("a.o:(function f: .text+0x@a): bad", true),
+            (
+                "section 'a' will not fit in region 'r': overflowed by @ bytes",
+                true,
+            ),
+            (
+                "section .a LMA [0000@f,0000@f] overlaps section .b LMA [00@0,00@f]",
+                true,
+            ),
+        ] {
+            let [one, two] = ["1", "2"].map(|n| essence(error.replace('@', n).as_bytes()));
+            assert_eq!(one == two, moves, "{one}");
+        }
     }
 
     #[test]

@@ -46,6 +46,8 @@ pub struct Survey {
     pub passed: BTreeSet<BString>,
     pub missing: Vec<BString>,
     pub aliases: Aliases,
+    /// The files that it reads from outside its folder.
+    pub outside: Vec<Text>,
     pub output: BString,
 }
 
@@ -121,6 +123,11 @@ impl Runner {
         let top = [&HOST.below_root(bytes(&stage.root))[..], b"/"].concat();
         let aliases = Aliases::of(candidate, &inputs, &top);
         let typed: BTreeSet<_> = link.values(Role::Input).collect();
+        let reals = inputs.files.iter().map(|file| &file.real);
+        let outside = reals
+            .filter(|real| !real.starts_with(&stage.root))
+            .map(Text::of)
+            .collect();
         let files = inputs
             .files
             .into_iter()
@@ -142,6 +149,7 @@ impl Runner {
         let start = name_below(&stage.root, &invocation.cwd).unwrap_or_default();
         Ok(Survey {
             files: files.collect(),
+            outside,
             passed: passed
                 .filter_map(|name| name.strip_prefix(&top[..]))
                 .map(|name| aliases.held(name.into()))

@@ -38,6 +38,12 @@ pub fn first_candidate(opened: &Opened, runner: &Runner, stage: &mut Stage) -> R
     }
     let mut candidate = Candidate::of(opened, args)?;
     let survey = runner.survey(stage, &candidate)?;
+    // Confined, the link would fail for want of this file, and we would keep that failure.
+    if let Some(name) = survey.outside.first() {
+        bail!(NotReproduced(format!(
+            "the link asks for {name}, which is outside the archive; record it again with `linkrepro capture`"
+        )));
+    }
     for (name, file) in &mut candidate.files {
         file.kind = survey.files.get(name).map_or(file.kind, |found| found.kind);
     }

@@ -18,6 +18,9 @@ pub struct Freshness {
     pub changed: Vec<Changed>,
     #[serde(skip)]
     has_checksums: bool,
+    /// Whether it is the profile that gives no call sites to compare, and not the code.
+    #[serde(skip)]
+    lacks_calls: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -69,6 +72,15 @@ impl From<profile::CallSites> for CallSites {
     }
 }
 
+fn has_calls(profile: &profile::Profile) -> bool {
+    profile.functions().any(|function| {
+        let body = function.body();
+        function.callers().len() > 0
+            || body.inlinees().len() > 0
+            || body.lines().any(|line| line.calls().len() > 0)
+    })
+}
+
 impl Freshness {
     pub fn new(profile: &profile::Profile, staleness: Staleness) -> Self {
         let share = |share: profile::Share| Share {
@@ -90,6 +102,8 @@ impl Freshness {
             call_sites: staleness.call_sites.into(),
             changed: changed.collect(),
             has_checksums: profile.is_probe_based(),
+            lacks_calls: staleness.verdict == Verdict::Unknown
+                && (staleness.functions.unknown < staleness.functions.total || !has_calls(profile)),
         }
     }
 }
@@ -112,6 +126,13 @@ impl fmt::Display for Freshness {
                 return write!(
                     f,
                     "staleness {word}: the code has no checksums; compile it with -fpseudo-probe-for-profiling"
+                );
+            }
+            (Verdict::Unknown, false) if self.lacks_calls => {
+                return write!(
+                    f,
+                    "staleness {word}: a line-based profile has no checksums, and this one has no \
+                     call sites to compare with the code"
                 );
             }
             (Verdict::Unknown, false) => {

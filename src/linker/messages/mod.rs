@@ -1,8 +1,11 @@
 //! Reading a linker's log.
 
+mod frames;
+
 use bstr::{BString, ByteSlice};
 
 use crate::command::Kind;
+pub use frames::{crash_frames, crash_places};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Message {
@@ -159,52 +162,6 @@ fn split_program(line: &[u8]) -> (Option<&[u8]>, &[u8]) {
 
 fn name_parts(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     name.split(|byte| !byte.is_ascii_alphabetic())
-}
-
-/// The top frames of LLVM's stack dump, below those of the crash handler and without addresses.
-/// A frame that has no function's name is left out.
-pub fn crash_frames(log: &[u8]) -> Vec<BString> {
-    const HANDLER: &[&str] = &[
-        "llvm::sys::",
-        "SignalHandler",
-        "CrashRecoverySignalHandler",
-        "_ZN4llvm3sys",
-        "__restore_rt",
-        "__pthread_kill",
-        "pthread_kill",
-        "raise",
-        "gsignal",
-        "abort",
-    ];
-    let dump = log.find("Stack dump").map_or(log, |start| &log[start..]);
-    let frames = dump.lines().filter_map(frame_function);
-    let frames = frames.skip_while(|frame| HANDLER.iter().any(|name| frame.starts_with_str(name)));
-    frames.take(5).map(BString::from).collect()
-}
-
-/// Reads `#3 0x7f f(int) (/lib/x.so+0x1)`, `#3 0x7f f(int) /src/x.cpp:1:2`, and without a
-/// symbolizer `3 x.so 0x7f f(int) + 12` or `/lib/x.so(_Z1fi+0x1)[0x7f]`.
-fn frame_function(line: &[u8]) -> Option<&[u8]> {
-    let line = line.trim_ascii();
-    let function = if let Some((place, _)) = line.rsplit_once_str(")[0x") {
-        place.rsplit_once_str("(")?.1.split_once_str("+")?.0
-    } else {
-        let number = line
-            .strip_prefix(b"#")
-            .unwrap_or(line)
-            .fields_with(|c| c.is_ascii_whitespace())
-            .next()?;
-        number.iter().all(u8::is_ascii_digit).then_some(())?;
-        let rest = line.split_once_str(" 0x")?.1;
-        let rest = &rest[rest.find_byte(b' ')?..];
-        let (function, place) = rest.rsplit_once_str(" ")?;
-        match place {
-            [b'(', .., b')'] if place.contains_str("+0x") => function,
-            [.., b'0'..=b'9'] => function.strip_suffix(b" +").unwrap_or(function),
-            _ => rest,
-        }
-    };
-    Some(function.trim_ascii()).filter(|function| !function.is_empty())
 }
 
 #[cfg(test)]

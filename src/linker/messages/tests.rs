@@ -74,6 +74,18 @@ fn frames_lose_their_addresses_and_the_handler() {
     );
 }
 
+#[test]
+fn a_frame_with_no_name_is_known_by_its_offset() {
+    let log = "Stack dump:\n#0 0x7f01 llvm::sys::PrintStackTrace() (/lib/libLLVM.so+0xf1)\n\
+        #1 0x7f02 (/lib/libLLVM.so+0xf2)\n#2 0x7f03 (/lib/libc.so.6+0x3c050)\n\
+        #3 0x7f04 (/bin/lld+0x12)\n/bin/lld(+0x13)[0x7f05]\n5  lld 0x00007f06\n\
+        #6 0x7f07 f() (/bin/lld+0x14)\n#7 0x7f08 (/bin/lld+0x15)\n#8 0x7f09 (/bin/lld+0x16)\n";
+    assert_eq!(
+        crash_places(log.as_bytes())[2..],
+        ["lld+0x12", "lld+0x13", "lld+0xf06", "f()", "lld+0x15"]
+    );
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

@@ -32,7 +32,8 @@ pub enum Verdict {
     Shifted,
     /// The code has none of the profile's functions.
     Unrelated,
-    /// The code has neither the checksums nor the debug information that this profile needs.
+    /// The code has neither the checksums nor the debug information that this profile needs, or
+    /// the profile is line-based and has no call sites to compare.
     Unknown,
 }
 

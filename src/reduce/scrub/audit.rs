@@ -9,7 +9,7 @@ use bstr::BString;
 use serde::Serialize;
 
 use super::renaming::private_words;
-use super::{names, plain_library, plain_object, zero};
+use super::{names, plain_library, plain_object, profiles, zero};
 use crate::archive::Manifest;
 use crate::archive::manifest::{LOG, MANIFEST, REPLAY_SH, RESPONSE, VERSION};
 use crate::command::Role;
@@ -21,6 +21,9 @@ use crate::text::{bytes, count, printable};
 
 /// A shorter word turns up in any file by chance.
 const TELLING: usize = 5;
+
+const ALWAYS: &str = "the linker's version, the options' names, the sizes and layout of sections and \
+    relocations, the values and sizes of symbols, and the keywords and punctuation of scripts and names";
 
 #[derive(Debug, Serialize)]
 pub struct Leftover {
@@ -54,12 +57,14 @@ pub fn audit(
         finder: AhoCorasick::new(&old_words)?,
         old_words,
     };
+    audit.add("always", ALWAYS);
     for (name, file) in &candidate.files {
         audit.file(&printable(name), file)?;
     }
-    let typed = candidate.args.iter().filter(|arg| {
-        names::stays_as_typed(arg) && !matches!(arg.role, Role::Machine | Role::Format)
-    });
+    let typed = candidate
+        .args
+        .iter()
+        .filter(|arg| names::stays_as_typed(arg));
     for arg in typed {
         audit.add(
             RESPONSE,
@@ -135,6 +140,9 @@ impl Audit {
         } else if file.kind == FileKind::SampleProfile
             && let Ok(profile) = Profile::read(&bytes)
         {
+            if profiles::written(&profile).is_none_or(|anew| anew != bytes) {
+                self.whole(name, "a profile that was not written anew", &bytes);
+            }
             let hashes = if profile.has_md5_names() {
                 ", and the MD5 hashes of the original names"
             } else {

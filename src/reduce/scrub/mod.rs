@@ -4,7 +4,9 @@
 //! of what is left is true however the work ended.
 
 mod audit;
+mod comments;
 mod names;
+mod profiles;
 mod public;
 mod renaming;
 mod zero;
@@ -30,6 +32,8 @@ pub fn scrub(reducer: &mut Reducer) -> Result<()> {
     reducer.begin("scrubbing")?;
     widen_goal(reducer)?;
     rewrite(reducer)?;
+    profiles::rewrite(reducer)?;
+    comments::strip(reducer)?;
     passes::debug_information(reducer)?;
     reducer.begin("zeroing")?;
     zero::whole(reducer)?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
 
-use super::{plain_library, plain_object};
+use super::{plain_library, plain_object, profiles};
 use crate::command::{self, Arg, Role};
 use crate::formats::FileKind;
 use crate::formats::edit::{Purpose, import};
@@ -105,12 +105,13 @@ fn file(file: &File, map: Map) -> Result<File> {
 }
 
 fn profile(mut profile: Profile, map: Map) -> Option<Vec<u8>> {
-    let (options, mut bytes) = (profile.write_options(), Vec::new());
-    if profile.has_md5_names() {
-        return None;
-    }
-    profile.rename(|name| Some(map(Context::Name, name.as_bytes()).into()));
-    profile.write(&mut bytes, &options).ok().map(|_| bytes)
+    // Hashes stay, but the symbol list is in plain even beside them.
+    let (hashed, listed) = (profile.has_md5_names(), profiles::listed(&profile));
+    profile.rename(|name| {
+        let name = name.as_bytes();
+        (!hashed || listed.contains(name)).then(|| map(Context::Name, name).into())
+    });
+    profiles::written(&profile)
 }
 
 /// Whether these bytes are text and nothing that only looks like it, such as a damaged library.

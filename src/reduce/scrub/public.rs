@@ -30,6 +30,6 @@ pub fn is_public(word: &[u8]) -> bool {
             .map(str::as_bytes)
             .collect()
     });
-    let is_small_number = word.len() <= 3 && word.iter().all(u8::is_ascii_digit);
-    is_small_number || word == b"_" || WORDS.contains(word)
+    // Zero is what numbers become. Any other, however short, may be part of an address or a key.
+    word.iter().all(|digit| *digit == b'0') || word == b"_" || WORDS.contains(word)
 }
