@@ -331,6 +331,8 @@ fn a_link_that_reads_outside_its_archive_is_refused() {
     );
     s.exits(1, "linkrepro reduce big.tar -o small.tar")
         .says("far/b.o, which is outside the archive");
+    s.exits(1, "rm -r far; linkrepro reduce big.tar -o small.tar")
+        .says("far/b.o, which is not in the archive");
     s.ok("[ ! -e small.tar ]");
 }
 

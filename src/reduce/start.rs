@@ -3,17 +3,18 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use bstr::ByteSlice;
 
 use super::candidate::Candidate;
 use super::goal::{self, Failure, Goal, Ran};
-use super::runner::Runner;
+use super::runner::{Runner, Survey};
 use super::stage::Stage;
 use super::{Keep, NotReproduced};
 use crate::archive::manifest::PRIVATE;
 use crate::command::{Arg, Role};
 use crate::linker::{self, Outcome};
 use crate::replay::{Errors, Opened, Original, Spellings};
-use crate::text::{bytes, printable_lines};
+use crate::text::{bytes, printable, printable_lines};
 
 /// A trial that takes this much longer than the whole link did is given up.
 fn patience(first: Duration) -> Duration {
@@ -87,6 +88,9 @@ pub fn goal(
         }
         Keep::Same => {
             compare_with_record(opened, runner, &ran)?;
+            if opened.manifest.is_none() && !ran.ending.succeeded() {
+                refuse_incomplete(&runner.survey(&mut stages[0], first)?, &ran)?;
+            }
             match ran.ending.succeeded() {
                 true => same_output(runner, stages, first, &ran)?,
                 false => Goal::Failure(vec![Failure::of(runner.kind, ran.ending, &ran.log)]),
@@ -95,6 +99,22 @@ pub fn goal(
     };
     runner.patience = Some(patience(began.elapsed()));
     Ok((goal, ran))
+}
+
+/// With no record to say otherwise, a file that is not found is one that the archive lacks.
+fn refuse_incomplete(survey: &Survey, ran: &Ran) -> Result<()> {
+    if let Some(name) = survey
+        .missing
+        .iter()
+        .find(|name| ran.log.contains_str(name))
+    {
+        bail!(NotReproduced(format!(
+            "the link needs {}, which is not in the archive; record it again with `linkrepro capture`, \
+             or keep this failure with --match",
+            printable(name)
+        )));
+    }
+    Ok(())
 }
 
 fn compare_with_record(opened: &Opened, runner: &Runner, ran: &Ran) -> Result<()> {
