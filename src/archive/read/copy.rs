@@ -104,10 +104,7 @@ pub fn all(contents: &Contents, files: &[Found], root: Option<&Path>) -> Result<
             None => {
                 let out = create(root, file)?;
                 *created = Some(out.is_some());
-                let dense = index.data[file.number].extents.is_none();
-                if let Some(out) = out.as_ref().filter(|_| dense && file.size > BUFFER as u64) {
-                    system::reserve(out, 0, file.size)?;
-                }
+                // No room is reserved: blocks that were never allocated are far quicker to delete.
                 Ok(out)
             }
         }
