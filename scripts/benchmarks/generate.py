@@ -54,7 +54,10 @@ def maze() -> str:
     """C whose functions call those of the next layer, as a pseudo-random state decides."""
     rng = random.Random(1)
     width = FUNCTIONS // 8
-    lines = ["volatile unsigned state = 1;", "static inline int flip(void) { return (state = state * 1103515245 + 12345) >> 30; }"]
+    lines = [
+        "volatile unsigned state = 1;",
+        "static inline int flip(void) { return (state = state * 1103515245 + 12345) >> 30; }",
+    ]
     for n in range(FUNCTIONS):
         below = range((n // width - 1) * width, n // width * width)
         steps = [f"f{rng.choice(below)}()" if n >= width else f"state += {step}" for step in range(3)]

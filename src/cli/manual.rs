@@ -88,7 +88,7 @@ mod tests {
                     .iter()
                     .flatten()
                     .any(|spelling| docs.contains(spelling));
-                assert!(listed || flag.is_positional(), "{name} {flag}");
+                assert!(listed || flag.is_positional(), "{name} {}", flag.get_id());
             }
         }
     }

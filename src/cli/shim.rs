@@ -15,7 +15,7 @@ use crate::wrap::{Settings, shim};
 ///
 /// Each shim runs the real program under `capture` with the options given here, so it needs no
 /// arguments or variables of its own. Configure probes are skipped. The shim named
-/// linkrepro-launcher runs its first argument, for CMAKE_<LANG>_LINKER_LAUNCHER.
+/// linkrepro-launcher runs its first argument, for `CMAKE_<LANG>_LINKER_LAUNCHER`.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  linkrepro shim shims --dir repros --when failure\n  PATH=$PWD/shims:$PATH make"

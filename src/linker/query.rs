@@ -13,7 +13,8 @@ use crate::text::{self, Text};
 /// A real linker answers in milliseconds, but on Windows a virus scanner may read it first.
 const PATIENCE: Duration = Duration::from_secs(if cfg!(windows) { 30 } else { 5 });
 
-/// Variables that add arguments, write archives or print more than was asked.
+/// Variables that add arguments, write archives, print more than was asked, or make the question
+/// count as one of a build's links.
 const MEDDLING: &[&str] = &[
     "LINK",
     "_LINK_",
@@ -22,6 +23,7 @@ const MEDDLING: &[&str] = &[
     "link_repro",
     "LD_DEBUG",
     "LD_DEBUG_OUTPUT",
+    "LINKREPRO_SESSION",
 ];
 
 /// The linker's own version line.

@@ -74,7 +74,7 @@ pub fn unpack(archive: &Path, into: &Path) -> Result<Unpacked> {
     unpack::unpack(archive, into).with_context(|| cannot_open(archive))
 }
 
-/// What an archive says about itself. It is refused as by [`unpack`], but no hash is checked.
+/// What an archive says about itself. It is refused as by [`unpack()`], but no hash is checked.
 pub fn list(archive: &Path) -> Result<Listing> {
     let list = || -> Result<Listing> {
         let mut contents = Contents::of(Index::open(archive, &mut |_, _| Ok(()))?)?;
@@ -91,7 +91,7 @@ pub fn list(archive: &Path) -> Result<Listing> {
     list().with_context(|| cannot_open(archive))
 }
 
-/// Makes every check that [`unpack`] makes, and writes nothing.
+/// Makes every check that [`unpack()`] makes, and writes nothing.
 pub fn verify(archive: &Path) -> Result<Verified> {
     check(|passing| Index::open(archive, passing)).with_context(|| cannot_open(archive))
 }

@@ -23,7 +23,7 @@ use crate::validate::{Overview, percent};
 pub struct Args {
     /// A profile in any format
     file: PathBuf,
-    /// Print the lines of this function: a symbol, a demangled name, a GUID or a [context]
+    /// Print the lines of this function: a symbol, a demangled name, a GUID or a `[context]`
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     function: Option<OsString>,
     /// How many of the hottest to print [default: 10, or all that --function matches]
