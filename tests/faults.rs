@@ -217,15 +217,17 @@ fn a_file_over_8_gib_is_packed_whole() {
 #[test]
 fn two_hundred_thousand_inputs_go_far_over_the_command_line_limit() {
     let Some(s) = project(&[]) else { return };
-    let mut response = String::from("main.o -o app\n");
+    let mut response = String::from("-o app\n");
     for n in 0..200_000 {
-        let name = format!("inputs-in-a-folder-with-a-long-name/{}/{n}.a", n / 1000);
+        let name = format!("inputs-in-a-folder-with-a-long-name/{}/{n}.ld", n / 1000);
         if n % 1000 == 0 {
             std::fs::create_dir_all(s.path(&name).parent().unwrap()).unwrap();
         }
-        std::fs::write(s.path(&name), "!<arch>\n").unwrap();
+        // Empty scripts, since files that hold blocks take minutes to delete on some disks.
+        std::fs::write(s.path(&name), "").unwrap();
         response += &(name + "\n");
     }
+    response += "main.o\n";
     assert!(response.len() > 8 << 20);
     std::fs::write(s.path("all.rsp"), response).unwrap();
     s.ok(

@@ -46,8 +46,11 @@ impl Scratch {
         path.push(":");
         path.push(tools::search_path());
         let script = format!("source \"$FIXTURES/roundtrip/prelude.sh\"\n{script}");
-        let mut command = Command::new("bash");
-        command.args(["-ec", &script]).current_dir(&self.root);
+        // A runner in the background ignores SIGINT, and its children would too.
+        let mut command = Command::new("env");
+        command
+            .args(["--default-signal=INT,QUIT", "bash", "-ec", &script])
+            .current_dir(&self.root);
         command.env_clear().stdin(Stdio::null());
         for name in ["HOME", "CARGO_HOME", "RUSTUP_HOME"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));

@@ -63,6 +63,7 @@ fn what_cannot_be_followed_is_a_gap() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "wine takes minutes to open 100,000 files")]
 fn files_that_double_at_each_level_are_stopped() {
     let at = folder(&[]);
     for n in 0..60 {
