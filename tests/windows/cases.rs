@@ -6,12 +6,14 @@ use crate::support::FIXTURES;
 /// The Windows LLD that we have lacks the MinGW driver, and would run Microsoft's `mt.exe`.
 const NEVER: [&str; 2] = ["mingw-", "manifest-input"];
 /// Links that need Unix: its hard links, its symlinks, its root, or a Linux program.
-const NOT_CAPTURED: [&str; 5] = [
+const NOT_CAPTURED: [&str; 7] = [
     "thin-archive",
     "one-file-three-names",
     "same-base-name",
     "option-spellings",
     "toolchain-library",
+    "vfsoverlay-first-input",
+    "winsdkversion-lld-16",
 ];
 
 /// Reads a case, and leaves its command in `argv` and `$PWD`. The folder is on `Z:` alone, where
