@@ -1,12 +1,14 @@
 //! `linkrepro::profile` through its public interface: properties, limits and threads.
 
+#[path = "support/tools.rs"]
+mod tools;
+
 use std::fmt::Write;
 
 use linkrepro::profile::{ErrorKind, Format, Pass, Profile, ReadOptions, WriteOptions, guid};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 const LINES: &[u8] = include_bytes!("../fixtures/profiles/lines.prof");
 const FLOW: &[u8] = include_bytes!("../fixtures/profiles/flow.prof");
@@ -139,12 +141,7 @@ fn profile() -> impl Strategy<Value = Profile> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(tools::seeded(64))]
 
     #[test]
     fn text_round_trips(profile in profile()) {

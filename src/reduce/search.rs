@@ -56,7 +56,6 @@ mod tests {
     use std::convert::Infallible;
 
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -97,7 +96,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::tools::seeded(256))]
 
         #[test]
         fn exactly_the_needed_pieces_stay(pieces: Vec<(bool, bool)>, width in 1..6_usize) {

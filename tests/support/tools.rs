@@ -1,9 +1,21 @@
-//! Finding the programs that tests use as oracles.
+//! What unit tests and end-to-end tests share: the programs that are their oracles, and their seed.
 #![allow(dead_code)]
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// For a property test that tries the same cases on every run, and writes no file.
+pub fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
 
 /// `PATH`, with LLVM 22's programs first.
 pub fn search_path() -> OsString {

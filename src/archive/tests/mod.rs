@@ -6,21 +6,11 @@ mod writing;
 
 use std::path::Path;
 
-use proptest::test_runner::{Config, RngSeed};
-
 use super::manifest::{FORMAT, RESPONSE, Stored};
 use super::{Content, Entry, Manifest, Packed, Writer};
+use crate::tools::seeded;
 
 const NAMES: [&str; 3] = ["x.tar", "x.tar.gz", "x.tar.zst"];
-
-fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
-}
 
 fn entry(name: impl AsRef<[u8]>, content: Content) -> Entry {
     let name = name.as_ref().into();

@@ -3,7 +3,6 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use quoting::Lexer;
@@ -20,11 +19,7 @@ fn text() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(crate::tools::seeded(256))]
 
     #[test]
     fn any_bytes_are_parsed_without_loss(pieces in vec(text() , 0..8), noise in vec(any::<u8>(), 0..64)) {

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
 
 use super::{Library, Object, hollow, import};
 use crate::tools;
@@ -166,7 +165,7 @@ static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 });
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(tools::seeded(2000))]
 
     #[test]
     fn what_is_read_from_damaged_files_can_be_edited_and_written(sample: Index, damage in prop::collection::vec(any::<(Index, u8)>(), 0..6), removed: Index) {

@@ -2,18 +2,10 @@ use bstr::BString;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 
 use super::Folder;
 use crate::formats::{Source, directives, fuzz, library, script};
-
-fn config() -> Config {
-    Config {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
-}
 
 /// Text made of these words, with or without space between them.
 fn soup(words: &'static str) -> impl Strategy<Value = Vec<u8>> {
@@ -56,20 +48,21 @@ fn real_files_with_damage_keep_every_promise() {
             vec((any::<Index>(), byte), 0..12),
             any::<Option<Index>>(),
         );
-        let result = TestRunner::new(config()).run(&cases, |(seed, changes, cut)| {
-            let mut bytes = seed.get(&seeds).clone();
-            for (at, byte) in changes {
-                *at.get_mut(&mut bytes) = byte;
-            }
-            check(&bytes[..cut.map_or(bytes.len(), |cut| cut.index(bytes.len()))]);
-            Ok(())
-        });
+        let result =
+            TestRunner::new(crate::tools::seeded(256)).run(&cases, |(seed, changes, cut)| {
+                let mut bytes = seed.get(&seeds).clone();
+                for (at, byte) in changes {
+                    *at.get_mut(&mut bytes) = byte;
+                }
+                check(&bytes[..cut.map_or(bytes.len(), |cut| cut.index(bytes.len()))]);
+                Ok(())
+            });
         assert!(result.is_ok(), "{target}: {result:?}");
     }
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(crate::tools::seeded(256))]
 
     #[test]
     fn any_script_is_read_and_rewritten(

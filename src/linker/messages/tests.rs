@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
@@ -87,7 +86,7 @@ fn a_frame_with_no_name_is_known_by_its_offset() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::tools::seeded(256))]
 
     #[test]
     fn whatever_came_before_an_error_is_found(

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -75,7 +74,7 @@ fn an_endless_line_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 128, ..ProptestConfig::default() })]
+    #![proptest_config(crate::tools::seeded(128))]
 
     #[test]
     fn printed_samples_read_back_in_pieces_of_any_size(

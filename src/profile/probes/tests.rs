@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::profile::{ErrorKind, MAX_DEPTH};
@@ -64,7 +63,7 @@ fn nesting_is_limited() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 2000, ..ProptestConfig::default() })]
+    #![proptest_config(crate::tools::seeded(2000))]
 
     #[test]
     fn any_bytes_give_an_error_or_trees_in_order(

@@ -126,7 +126,6 @@ fn has_loader(file: &ReadCache<File>) -> Option<bool> {
 mod tests {
     use object::{Object, ObjectSymbol};
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
     use crate::command::{self, Invocation, Program};
@@ -158,11 +157,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..Config::default()
-        })]
+        #![proptest_config(crate::tools::seeded(256))]
 
         #[test]
         fn a_list_comes_back_as_it_was(list in proptest::option::of("[ab: ]{0,6}")) {
