@@ -32,7 +32,7 @@ pub use functions::{bitcode_symbols, defined_functions};
 pub use kind::{FileKind, Machine};
 pub use overlay::Overlay;
 pub use requests::{Requests, rename_request, requests};
-pub use source::Source;
+pub use source::{At, Source};
 
 /// The longest name of a file or a section that is read from a table of strings. Many entries may
 /// share one string, so without a limit a small file could ask for any amount of memory.

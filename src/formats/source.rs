@@ -1,11 +1,25 @@
 //! Bytes that are read by position, so that a large file costs only what is asked of it.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::ops::Range;
 
 use super::host;
+
+/// Reads on from `offset` whatever the file's own position, so that threads can share a file.
+pub struct At<F> {
+    pub file: F,
+    pub offset: u64,
+}
+
+impl<F: Borrow<File>> Read for At<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = host::read_at(self.file.borrow(), buffer, self.offset)?;
+        self.offset += read as u64;
+        Ok(read)
+    }
+}
 
 /// A file read by position, or bytes in memory.
 pub struct Source(Store);
@@ -44,7 +58,8 @@ impl Source {
                 let mut bytes = vec![0; size.min(64 << 20)];
                 bytes.try_reserve_exact(size - bytes.len())?;
                 bytes.resize(size, 0);
-                host::read_exact_at(file, &mut bytes, range.start)?;
+                let offset = range.start;
+                At { file, offset }.read_exact(&mut bytes)?;
                 Ok(bytes.into())
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -14,6 +14,7 @@ use super::scan::{Data, Member, Scanner};
 use super::tree::{self, Item, Tree};
 use crate::archive::manifest::{LOG, MANIFEST, RESPONSE, VERSION};
 use crate::archive::system;
+use crate::formats::At;
 use crate::text::{self, Text, printable};
 
 /// Called with the number and bytes of each file of a stream, which goes by only once.
@@ -201,18 +202,4 @@ fn folder_with_response(path: &Path) -> Result<PathBuf> {
         }
     }
     Ok(folder)
-}
-
-/// Reads by position, so that threads can share a file.
-struct At<F> {
-    file: F,
-    offset: u64,
-}
-
-impl<F: std::borrow::Borrow<File>> Read for At<F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = system::read_at(self.file.borrow(), buffer, self.offset)?;
-        self.offset += read as u64;
-        Ok(read)
-    }
 }

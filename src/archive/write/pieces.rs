@@ -1,7 +1,7 @@
 //! The tar stream, cut into pieces that threads can make independently.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -9,7 +9,7 @@ use super::{Packed, header};
 use crate::archive::hash::{Span, Unfinished};
 use crate::archive::threads::lock;
 use crate::archive::{Content, Entry, system};
-use crate::formats::Patch;
+use crate::formats::{At, Patch};
 
 /// Small enough to stay in the cache between reading, hashing and writing.
 pub const SPAN: u64 = 256 << 10;
@@ -154,7 +154,8 @@ fn read(part: &Part, path: &Path, data: &mut [u8]) -> Result<(), String> {
             if done == data.len() {
                 return Ok(());
             }
-            match system::read_at(file, &mut data[done..], part.span.offset + done as u64) {
+            let offset = part.span.offset + done as u64;
+            match (At { file, offset }).read(&mut data[done..]) {
                 Ok(0) => break "shrank while it was being packed".to_owned(),
                 Ok(read) => done += read,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
