@@ -2,8 +2,27 @@
 
 use std::fmt::Display;
 
-use crate::archive::manifest::{Effect, Warning};
+use serde::{Deserialize, Serialize};
+
 use crate::text::printable;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Warning {
+    pub effect: Effect,
+    pub message: String,
+}
+
+/// What a warning means for a replay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    /// The replay will differ, or may.
+    ReplayDiffers,
+    /// A mapped path reaches the output, so the outputs can be compared only in part.
+    PathInOutput,
+    #[serde(other)]
+    None,
+}
 
 impl Warning {
     /// `cause` goes on from the name, as in "a.o" "changed during the link".

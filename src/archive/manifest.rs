@@ -9,23 +9,14 @@ use crate::formats::FileKind;
 use crate::linker::Outcome;
 use crate::text::Text;
 
+// The manifest records these as the earlier stages made them.
+pub use crate::discover::{Plugin, PluginKind, Why};
+pub use crate::layout::Spelling;
+pub use crate::layout::own::*;
+pub use crate::warning::{Effect, Warning};
+
 /// The format that we write, and the newest that we read.
 pub const FORMAT: u32 = 1;
-
-pub const RESPONSE: &str = "response.txt";
-pub const VERSION: &str = "version.txt";
-pub const LOG: &str = "linker.log";
-pub const REPLAY_SH: &str = "replay.sh";
-pub const REPLAY_CMD: &str = "replay.cmd";
-pub const MANIFEST: &str = "manifest.json";
-/// Holds originals, folders that we invent, and inputs that collide with our names.
-pub const PRIVATE: &str = ".linkrepro";
-
-/// Whether a path from the top folder is one of the files above, and so no input.
-pub fn describes_the_link(path: &[u8]) -> bool {
-    let names = [RESPONSE, VERSION, LOG, REPLAY_SH, REPLAY_CMD, MANIFEST];
-    names.iter().any(|name| name.as_bytes() == path)
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -67,49 +58,6 @@ pub struct Linker {
     pub version: Text,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Warning {
-    pub effect: Effect,
-    pub message: String,
-}
-
-/// What a warning means for a replay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Effect {
-    /// The replay will differ, or may.
-    ReplayDiffers,
-    /// A mapped path reaches the output, so the outputs can be compared only in part.
-    PathInOutput,
-    #[serde(other)]
-    None,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plugin {
-    pub kind: PluginKind,
-    /// As the original link named it.
-    pub original: Text,
-    /// For GCC: `COLLECT_GCC` and `COLLECT_GCC_OPTIONS`, which its plugin cannot do without.
-    #[serde(default)]
-    pub environment: BTreeMap<String, Text>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum PluginKind {
-    Gcc,
-    Llvm,
-}
-
-/// The start of a path, up to a `/` or to its end, as each of the two links prints it. Several
-/// originals may share a replay spelling, and `original` is empty for the working folder.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Spelling {
-    pub original: Text,
-    pub replay: Text,
-}
-
 /// A file in the archive.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stored {
@@ -131,16 +79,6 @@ pub struct Input {
     /// The untouched file, where we had to rewrite this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewritten_from: Option<Stored>,
-}
-
-/// The first thing that pulled an input in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Why {
-    /// What named it, such as `-lm`, `GROUP(/lib/libm.so.6)` or `/defaultlib:libcmt`.
-    pub named: Text,
-    /// The index of the input that holds `named`. None for the command line.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub by: Option<usize>,
 }
 
 impl Manifest {

@@ -1,6 +1,5 @@
 //! The archive: its manifest, and writing and reading it.
 
-mod entry;
 mod hash;
 pub mod manifest;
 mod name;
@@ -13,7 +12,7 @@ mod tests;
 mod threads;
 mod write;
 
-pub use entry::{Content, Entry};
+pub use crate::layout::{Content, Entry};
 pub use manifest::Manifest;
 #[cfg(fuzzing)]
 pub use read::fuzz;

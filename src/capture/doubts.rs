@@ -9,12 +9,12 @@ use std::time::SystemTime;
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
 
-use crate::archive::manifest::{Effect, Warning};
 use crate::command::{self, Arg, Kind, Link, Role};
 use crate::discover;
 use crate::linker::{Ending, Fingerprint};
 use crate::paths::HOST;
 use crate::text::{bytes, path};
+use crate::warning::{Effect, Warning};
 
 const MOST_WARNINGS: usize = 20;
 

@@ -11,12 +11,12 @@ use foldhash::{HashMap, HashSet};
 use tempfile::TempPath;
 
 use super::disk::{self, Node, Route, Walker};
-use super::{Before, Inputs, Names};
-use crate::archive::manifest::{Effect, Warning, Why};
+use super::{Before, Inputs, Names, Why};
 use crate::command::{Arg, Link, Role};
 use crate::formats::{self, FileKind, Requests, Source, library};
 use crate::paths::HOST;
 use crate::text::{self, bytes, printable};
+use crate::warning::{Effect, Warning};
 
 /// Files up to this size are read once, for discovery and packing alike, while the budget lasts.
 const SMALL_FILE: u64 = 32 << 10;

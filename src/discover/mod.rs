@@ -10,12 +10,15 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use bstr::BString;
+use serde::{Deserialize, Serialize};
 
-use crate::archive::manifest::Warning;
 use crate::command::Link;
+use crate::text::Text;
+use crate::warning::Warning;
 
 pub use before::{Before, has_room, outputs_are_streams};
 pub use disk::{Route, Trail};
+pub use elf::{Plugin, PluginKind};
 pub use finder::File;
 
 use finder::Finder;
@@ -36,6 +39,16 @@ pub struct Inputs {
     /// Says which scripts or thin archives loop or nest too deep, on which linkers crash or hang.
     pub endless: Option<String>,
     pub names: Names,
+}
+
+/// The first thing that pulled an input in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Why {
+    /// What named it, such as `-lm`, `GROUP(/lib/libm.so.6)` or `/defaultlib:libcmt`.
+    pub named: Text,
+    /// The index of the input that holds `named`. None for the command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<usize>,
 }
 
 /// Where each path is written down, and how the linker gets from there to a file.

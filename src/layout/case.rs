@@ -3,7 +3,7 @@
 use bstr::BString;
 use foldhash::HashMap;
 
-use crate::archive::manifest::PRIVATE;
+use super::own::PRIVATE;
 use crate::paths::{ARCHIVE, Style};
 
 /// The first claim to each place, by its upper-case name. No file is an output or a missing input.

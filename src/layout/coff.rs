@@ -9,13 +9,13 @@ use foldhash::{HashMap, HashSet};
 use super::case::Claims;
 use super::tree::{Rewrite, Tree, relative};
 use super::{Plan, dwarf_folder_warning};
-use crate::archive::manifest::Warning;
 use crate::command::{self, Arg, Kind, Link, Role};
 use crate::discover::coff::{Named, Names, Request};
 use crate::discover::{Inputs, Route};
 use crate::formats::{self, Patch, library};
 use crate::paths::{ARCHIVE, HOST};
 use crate::text::bytes;
+use crate::warning::Warning;
 
 struct Mirror<'a> {
     tree: Tree,

@@ -3,16 +3,20 @@
 mod case;
 mod coff;
 mod elf;
+mod entry;
+pub mod own;
 mod tree;
 
 use bstr::BString;
+use serde::{Deserialize, Serialize};
 
-use crate::archive::Entry;
-use crate::archive::manifest::{Plugin, Spelling, Warning, Why};
+pub use entry::{Content, Entry};
+
 use crate::command::{Arg, Link, Role};
-use crate::discover::{Inputs, Names};
+use crate::discover::{Inputs, Names, Plugin, Why};
 use crate::formats::FileKind;
 use crate::text::Text;
+use crate::warning::Warning;
 
 #[derive(Default)]
 pub struct Plan {
@@ -38,6 +42,14 @@ pub struct Planned {
     pub original: Text,
     pub kind: FileKind,
     pub why: Why,
+}
+
+/// The start of a path, up to a `/` or to its end, as each of the two links prints it. Several
+/// originals may share a replay spelling, and `original` is empty for the working folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Spelling {
+    pub original: Text,
+    pub replay: Text,
 }
 
 /// Takes from `inputs` the bytes that discovery has read.

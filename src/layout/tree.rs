@@ -5,23 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 
-use super::{Plan, Planned};
-use crate::archive::manifest::{self, PRIVATE, Spelling, Warning};
-use crate::archive::{Content, Entry};
+use super::own::{PRIVATE, is_own_name};
+use super::{Content, Entry, Plan, Planned, Spelling};
 use crate::discover::File;
 use crate::formats::Patch;
 use crate::paths::{ARCHIVE, HOST};
 use crate::text::Text;
-
-const OWN_NAMES: [&str; 7] = [
-    manifest::RESPONSE,
-    manifest::VERSION,
-    manifest::LOG,
-    manifest::REPLAY_SH,
-    manifest::REPLAY_CMD,
-    manifest::MANIFEST,
-    PRIVATE,
-];
+use crate::warning::Warning;
 
 pub enum Rewrite {
     Whole(Vec<u8>),
@@ -43,12 +33,6 @@ pub struct Tree {
 
 pub fn first_part(path: &[u8]) -> Option<&[u8]> {
     ARCHIVE.parts(path).next()
-}
-
-pub fn is_own_name(name: &[u8]) -> bool {
-    OWN_NAMES
-        .iter()
-        .any(|own| own.as_bytes().eq_ignore_ascii_case(name))
 }
 
 fn parent(place: &[u8]) -> &[u8] {

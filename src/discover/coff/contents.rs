@@ -8,10 +8,9 @@ use indexmap::IndexMap;
 
 use super::search::Found;
 use super::{Named, Reader, Request};
-use crate::archive::manifest::Why;
 use crate::command::{self, Arg, Quoting, Role};
-use crate::discover::Route;
 use crate::discover::finder::{named_in, typed};
+use crate::discover::{Route, Why};
 use crate::formats::FileKind;
 use crate::paths::{HOST, Style};
 

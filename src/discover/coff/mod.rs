@@ -12,9 +12,9 @@ use foldhash::{HashMap, HashSet};
 pub use names::{Named, Names, Request};
 pub use outputs::main_output;
 
-use super::Environment;
 use super::disk::{self, Node};
 use super::finder::{Finder, Probe, is_null, typed};
+use super::{Environment, Why};
 use crate::command::{Arg, Kind, Link, Role};
 use crate::formats::{FileKind, Overlay, def, script};
 use crate::paths::HOST;
@@ -171,7 +171,7 @@ impl Reader<'_, '_> {
         file
     }
 
-    fn add(&mut self, probe: Probe, why: impl FnOnce() -> crate::archive::manifest::Why) -> Named {
+    fn add(&mut self, probe: Probe, why: impl FnOnce() -> Why) -> Named {
         let identity = match &probe.node {
             Node::File { real, metadata } => Some(disk::identity(real, metadata)),
             _ => None,

@@ -16,11 +16,11 @@ use bstr::{BStr, BString, ByteSlice};
 use foldhash::HashSet;
 
 pub use names::{Mention, Names, Site, Usage, Via};
+pub use plugin::{Plugin, PluginKind};
 
-use super::Environment;
 use super::disk::Node;
 use super::finder::{Finder, Probe, typed};
-use crate::archive::manifest::Why;
+use super::{Environment, Why};
 use crate::command::{Arg, Link, Role};
 use crate::formats::{FileKind, Machine};
 use crate::paths::HOST;

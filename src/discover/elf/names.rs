@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::BString;
 
-use crate::archive::manifest::Plugin;
+use super::Plugin;
 use crate::discover::Route;
 
 #[derive(Default)]

@@ -4,8 +4,8 @@ use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 
 use super::{Reader, Site, Via};
-use crate::archive::manifest::Why;
 use crate::command::{Arg, Role};
+use crate::discover::Why;
 use crate::discover::finder::typed;
 use crate::formats::script;
 

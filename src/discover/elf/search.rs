@@ -4,8 +4,8 @@ use bstr::{BString, ByteSlice};
 
 use super::rules::Try;
 use super::{Reader, Site, Usage, Via};
-use crate::archive::manifest::Why;
 use crate::command::Role;
+use crate::discover::Why;
 use crate::paths::HOST;
 
 /// Library folders as mentions, in the order of the search.

@@ -7,12 +7,12 @@ use foldhash::HashSet;
 
 use super::Invented;
 use super::spell::Mapped;
-use crate::archive::manifest::Warning;
 use crate::command::{Arg, Link, Role};
 use crate::discover::elf::{Names, Site, Via};
 use crate::layout::dwarf_folder_warning;
 use crate::layout::tree::Tree;
 use crate::paths::ARCHIVE;
+use crate::warning::Warning;
 
 /// A variable, the role that overrides it, and the option that has its effect.
 const VARIABLES: [(&str, Role, &str); 3] = [

@@ -2,6 +2,7 @@
 //! the output. A symlink in the top folder makes each one lead into the mirror.
 
 mod arguments;
+mod gcc;
 mod patterns;
 mod rewrite;
 mod spell;
@@ -9,13 +10,14 @@ mod spell;
 use bstr::BString;
 
 use super::Plan;
+use super::own::PRIVATE;
 use super::tree::Tree;
-use crate::archive::manifest::{PRIVATE, Warning};
 use crate::command::{Link, Role};
 use crate::discover::Inputs;
 use crate::discover::elf::{Mention, Names, Site, Usage};
 use crate::paths::{ARCHIVE, HOST};
 use crate::text::bytes;
+use crate::warning::Warning;
 use spell::{Mapped, Speller};
 
 /// The folders that we invent, if the link needs them.
@@ -75,7 +77,10 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
             None => (!link.has(Role::Output)).then(|| "a.out".into()),
         },
         output_respelled: output.is_some_and(|mapped| mapped.text.is_some()),
-        plugin: names.plugin.clone(),
+        plugin: names
+            .plugin
+            .clone()
+            .map(|plugin| gcc::for_replay(&mut tree, link, plugin)),
         ..Plan::default()
     };
     (tree, plan)

@@ -3,10 +3,10 @@
 use bstr::{BString, ByteSlice};
 
 use super::spell::{Mapped, mangled};
-use crate::archive::manifest::Warning;
 use crate::discover::elf::{Names, Site, Usage};
 use crate::formats::script;
 use crate::layout::tree::Tree;
+use crate::warning::Warning;
 
 /// A name as the original link spells it, and as the replay does.
 type Pair<'a> = (&'a [u8], &'a [u8]);

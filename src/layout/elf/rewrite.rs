@@ -7,12 +7,12 @@ use bstr::BString;
 
 use super::patterns::Patterns;
 use super::spell::Mapped;
-use crate::archive::manifest::Warning;
 use crate::discover::Inputs;
 use crate::discover::elf::{Names, Site};
 use crate::formats::{library, script};
 use crate::layout::tree::{Rewrite, Tree};
 use crate::text::bytes;
+use crate::warning::Warning;
 
 /// A name in a file. Spans are pairs, which have an order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

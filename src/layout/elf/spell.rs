@@ -3,12 +3,13 @@
 use bstr::BString;
 use foldhash::{HashMap, HashSet};
 
-use crate::archive::manifest::Warning;
 use crate::command::{Link, Role};
 use crate::discover::elf::{Mention, Names, Site, Usage, Via};
 use crate::discover::{Inputs, Route};
-use crate::layout::tree::{Tree, first_part, is_own_name, relative};
+use crate::layout::own::is_own_name;
+use crate::layout::tree::{Tree, first_part, relative};
 use crate::paths::{ARCHIVE, HOST};
+use crate::warning::Warning;
 
 const LONGEST_NAME: usize = 255;
 
