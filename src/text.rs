@@ -91,12 +91,16 @@ pub fn printable_lines(bytes: &[u8]) -> String {
     escape(&bytes.replace("\r\n", "\n"), &['\n', '\t'])
 }
 
+/// A control character or a direction override.
+pub fn drives_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 fn escape(bytes: &[u8], kept: &[char]) -> String {
     let mut out = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
-            let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if (c.is_control() || reorders) && !kept.contains(&c) {
+            if drives_terminal(c) && !kept.contains(&c) {
                 out.extend(c.escape_default());
             } else {
                 out.push(c);
@@ -110,14 +114,19 @@ fn escape(bytes: &[u8], kept: &[char]) -> String {
 }
 
 /// One word of a command that the user may paste: into a POSIX shell, or on Windows into cmd.
+/// It never has `##`, which starts a CI runner's commands and would not be printed as it is.
 pub fn pasteable(word: &[u8]) -> String {
     let word = printable(word);
     let is_plain = |c: char| c.is_alphanumeric() || r"\/:._-+@".contains(c);
     match cfg!(windows) {
-        false => shell_words::quote(&word).into_owned(),
+        // The second pass is for a longer run of them.
+        false => (shell_words::quote(&word).replace("##", "#''#")).replace("##", "#''#"),
         true if !word.is_empty() && word.chars().all(is_plain) => word,
-        // cmd expands `%` even between quotes.
-        true => format!("\"{}\"", word.replace('"', "\"\"").replace('%', "\"^%\"")),
+        true => {
+            // cmd expands `%` even between quotes.
+            let word = word.replace('"', "\"\"").replace('%', "\"^%\"");
+            format!("\"{}\"", word.replace("##", "#\"^#\""))
+        }
     }
 }
 

@@ -168,6 +168,35 @@ fn no_name_is_a_command_in_the_middle_of_a_line() {
 }
 
 #[test]
+fn no_command_prints_a_ci_command() {
+    let Some(s) = Scratch::with(&["clang", "ld.lld"]) else {
+        return;
+    };
+    let name = "###[error]x##vso[y]\n ::stop-commands::z";
+    s.ok(&format!(
+        "obj a.o 'int _start;'; linkrepro capture -o good.tar -- ld.lld a.o
+         linkrepro capture -o r.tar -- ld.lld a.o '{name}' || true"
+    ));
+    for command in [
+        "replay r.tar",
+        "inspect r.tar",
+        "diff good.tar r.tar",
+        "reduce r.tar -o small.tar",
+    ] {
+        for flag in ["", "--json"] {
+            let ran = s.run(&format!("linkrepro {command} {flag} 2>&1"));
+            ran.says("error]x").never_says("##[").never_says("##vso[");
+            let mut lines = ran.stdout.lines();
+            assert!(!lines.any(|line| line.trim().starts_with("::")), "{ran:?}");
+        }
+    }
+    let replay = s.ok("linkrepro replay r.tar --json").json();
+    let log = replay["linkers"][0]["runs"][0]["log"].as_str().unwrap();
+    assert!(log.contains(name), "{log}");
+    s.ok("eval \"$(linkrepro replay good.tar --keep '###[k]' | tail -1)\"");
+}
+
+#[test]
 fn a_fatal_warning_and_molds_duplicates_are_known_by_their_cause() {
     let Some(s) = Scratch::with(&["gcc", "mold"]) else {
         return;

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::report::inert;
 use super::{Status, output};
 use crate::capture::{Captured, Destination, Options, When};
 use crate::linker::Ending;
@@ -84,16 +83,14 @@ pub(super) fn conclude(program: &OsStr, result: io::Result<Captured>) -> Result<
         Ok(captured) => captured,
         Err(error) => return Ok(cannot_run(program, &error)),
     };
-    for warning in &captured.warnings {
-        output::warn(inert(warning));
-    }
+    captured.warnings.iter().for_each(output::warn);
     let Some(ending) = captured.ending else {
         return captured.failure.map_or(Ok(Status::Yes), |failure| {
             Err(anyhow!("no archive: {failure}"))
         });
     };
     if let Some(failure) = captured.failure {
-        output::warn(inert(&format!("no archive: {failure}")));
+        output::warn(format_args!("no archive: {failure}"));
     }
     if let Some(archive) = captured.archive.filter(|_| !ending.succeeded()) {
         let listing = crate::archive::list(&archive).ok();

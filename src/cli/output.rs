@@ -1,43 +1,69 @@
-//! Results go to stdout and all else to stderr. A closed stream is never an error, and no text
-//! that passes through here can drive the terminal.
+//! Results go to stdout and all else to stderr. A reader that has gone is never an error, and no
+//! text that passes through here can drive a terminal or a CI runner.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use crate::text::printable_lines;
+use crate::text::{drives_terminal, printable_lines};
 
-fn write(mut stream: impl Write, text: impl Display) {
-    let line = printable_lines(format!("{text}\n").as_bytes());
-    let _ = stream.write_all(line.as_bytes());
+/// With a `[`, these start commands that the runners of GitHub and Azure obey anywhere in a line.
+const CI_MARKS: [&str; 2] = ["##", "##vso"];
+
+fn replace_ci_brackets(text: String, bracket: &str) -> String {
+    if !text.contains("##") {
+        return text;
+    }
+    CI_MARKS.iter().fold(text, |text, mark| {
+        text.replace(&format!("{mark}["), &format!("{mark}{bracket}"))
+    })
+}
+
+/// Printable lines in which a CI runner sees no command.
+pub fn inert(text: impl Display) -> String {
+    let mut lines = String::new();
+    for line in printable_lines(text.to_string().as_bytes()).split_inclusive('\n') {
+        // GitHub obeys `::` at the start of a line, however far it is indented.
+        match line.trim_start().starts_with("::") {
+            true => lines += &line.replacen("::", r"\::", 1),
+            false => lines += line,
+        }
+    }
+    replace_ci_brackets(lines, r"\[")
+}
+
+fn print(text: String) {
+    let _ = io::stdout().write_all((text + "\n").as_bytes());
 }
 
 /// Prints lines of the result.
 pub fn say(text: impl Display) {
-    write(std::io::stdout(), text);
+    print(inert(text));
 }
 
-/// Prints the result of `--json`.
+/// Prints a command of our own for GitHub's runner. `text` is what follows its `::`.
+pub fn github_command(text: impl Display) {
+    print(format!("::{}", inert(text)));
+}
+
+/// Prints the result of `--json`, with JSON's own escapes, so that its value stays the same.
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut text = String::new();
-    // JSON lets DEL, the C1 controls and direction overrides through, and terminals obey them.
     for c in serde_json::to_string_pretty(value)?.chars() {
-        match c {
-            '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                text += &format!("\\u{:04x}", u32::from(c))
-            }
-            _ => text.push(c),
+        match c != '\n' && drives_terminal(c) {
+            true => text += &format!("\\u{:04x}", u32::from(c)),
+            false => text.push(c),
         }
     }
-    let _ = writeln!(std::io::stdout(), "{text}");
+    print(replace_ci_brackets(text, r"\u005b"));
     Ok(())
 }
 
 pub fn note(text: impl Display) {
-    write(std::io::stderr(), format_args!("linkrepro: {text}"));
+    let _ = io::stderr().write_all(inert(format_args!("linkrepro: {text}\n")).as_bytes());
 }
 
 pub fn warn(text: impl Display) {

@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::capture::{cannot_run, quoted};
-use super::report::inert;
 use super::{Status, output};
 use crate::capture::{Destination, Options, When};
 use crate::text::count;
@@ -98,11 +97,11 @@ fn warn(built: &Built) {
         }
     }
     for (warning, links) in warnings.iter().take(MOST_LINES) {
-        output::warn(inert(&match (&links[0].output, links.len() - 1) {
+        output::warn(match (&links[0].output, links.len() - 1) {
             (output, 0) if output.is_empty() => warning.clone(),
             (output, 0) => format!("{output}: {warning}"),
             (output, more) => format!("{output} and {more} more: {warning}"),
-        }));
+        });
     }
     if let Some(more @ 1..) = warnings.len().checked_sub(MOST_LINES) {
         output::warn(format_args!(
@@ -147,7 +146,7 @@ fn summarize(built: &Built, dir: &str, caps: Caps) {
     if let Some(more @ 1..) = archives.len().checked_sub(MOST_LINES) {
         line += &format!("\n  and {more} more in {dir}");
     }
-    output::note(inert(&line));
+    output::note(line);
 
     if let lost @ 1.. = skipped(Skip::Full) {
         output::warn(format_args!(

@@ -164,10 +164,7 @@ pub fn replay_command(path: &Path, listing: Option<&Listing>) -> String {
     } else {
         ""
     };
-    // Empty quotes keep a CI runner from seeing a command in the name.
-    let gap = if cfg!(windows) { "#\"\"#" } else { "#''#" };
-    let name = pasteable(bytes(path)).replace("##", gap).replace("##", gap);
-    format!("linkrepro replay {trust}{dot}{name}")
+    format!("linkrepro replay {trust}{dot}{}", pasteable(bytes(path)))
 }
 
 /// Under `--fatal-warnings` GNU ld prints no error, and at most a warning's place is a plain line.

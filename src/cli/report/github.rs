@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use super::{TOO_LARGE, headline, inert, markdown, message, unreadable};
+use super::{TOO_LARGE, headline, markdown, message, unreadable};
 use crate::cli::output;
 use crate::report::{Group, Report};
 use crate::text::{Text, count, size};
@@ -17,14 +17,11 @@ const LONGEST_SUMMARY: usize = 1_000_000;
 
 pub fn publish(report: &Report) -> Result<()> {
     output::say(format_args!("{}.", headline(report)));
-    report
-        .failures
-        .iter()
-        .take(MOST_ANNOTATIONS)
-        .map(|group| inert(&annotation(group)))
-        .for_each(output::say);
+    for group in report.failures.iter().take(MOST_ANNOTATIONS) {
+        output::github_command(annotation(group));
+    }
     for file in report.unreadable.iter().take(MOST_ANNOTATIONS) {
-        output::say(inert(&format!("::warning::{}", escape(&unreadable(file)))));
+        output::github_command(format_args!("warning::{}", escape(&unreadable(file))));
     }
     if !report.failures.is_empty() || !report.unreadable.is_empty() {
         append(
@@ -36,7 +33,7 @@ pub fn publish(report: &Report) -> Result<()> {
     let first = report
         .failures
         .first()
-        .map(|group| inert(&group.error.to_string()))
+        .map(|group| output::inert(&group.error))
         .unwrap_or_default();
     let archives = failures + report.others.len();
     append(
@@ -63,7 +60,7 @@ fn annotation(group: &Group) -> String {
         );
     }
     let title = escape(&title).replace(':', "%3A").replace(',', "%2C");
-    format!("::error title={title}::{}", escape(&lines.join("\n")))
+    format!("error title={title}::{}", escape(&lines.join("\n")))
 }
 
 /// For text that is printable already.

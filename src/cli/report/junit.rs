@@ -78,7 +78,7 @@ fn escape(text: &str) -> String {
             '<' => out += "&lt;",
             '>' => out += "&gt;",
             '"' => out += "&quot;",
-            // A CI runner would take `##[` for a command.
+            // So that `##[` needs no backslash when it is printed.
             '#' => out += "&#35;",
             // XML has no way to write these.
             '\u{fffe}' | '\u{ffff}' => out.extend(c.escape_default()),

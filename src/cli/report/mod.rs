@@ -43,12 +43,12 @@ enum Format {
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     let report = report::report(&args.dir)?;
     for file in &report.unreadable {
-        output::warn(inert(&unreadable(file)));
+        output::warn(unreadable(file));
     }
     match args.format {
         _ if args.json => output::json(&report)?,
-        Format::Text => output::say(inert(&plain::render(&report))),
-        Format::Markdown => output::say(inert(&markdown::render(&report, usize::MAX))),
+        Format::Text => output::say(plain::render(&report)),
+        Format::Markdown => output::say(markdown::render(&report, usize::MAX)),
         Format::Junit => output::say(junit::render(&report)),
         Format::Github => github::publish(&report)?,
     }
@@ -85,11 +85,6 @@ fn unreadable(file: &Unreadable) -> String {
         file.archive,
         printable(file.cause.as_bytes())
     )
-}
-
-/// Breaks up the commands that the runners of GitHub and Azure obey anywhere in a line.
-pub(super) fn inert(text: &str) -> String {
-    text.replace("##[", r"##\[").replace("##vso[", r"##vso\[")
 }
 
 /// A group's error and the start of its details, as printable lines.

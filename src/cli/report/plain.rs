@@ -4,7 +4,6 @@ use super::{MOST_SHOWN, TOO_LARGE, headline, message, unlisted, unreadable};
 use crate::report::Report;
 use crate::text::size;
 
-/// No line starts with a link's own text, which a CI runner might take for a command.
 pub fn render(report: &Report) -> String {
     let mut lines = vec![format!("{}.", headline(report))];
     lines.extend(
