@@ -142,6 +142,15 @@ fn each_format_shows_an_unreadable_archive() {
 }
 
 #[test]
+fn a_report_that_cannot_be_written_is_an_error() {
+    let Some(s) = Scratch::with(&[]) else { return };
+    for flags in ["--format junit", "--json"] {
+        s.exits(2, &format!("linkrepro report . {flags} >/dev/full"))
+            .says("cannot write to stdout");
+    }
+}
+
+#[test]
 fn no_name_is_a_command_in_the_middle_of_a_line() {
     let Some(s) = Scratch::with(&["ld.lld"]) else {
         return;

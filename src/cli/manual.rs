@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 
-use super::{Cli, Status};
+use super::{Cli, Status, output};
 use crate::text::Text;
 
 /// Write the man pages
@@ -20,7 +20,7 @@ pub struct ManArgs {
 /// Print a shell's completion script
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  linkrepro completions bash > ~/.local/share/bash-completion/completions/linkrepro"
+    after_help = "Example:\n  linkrepro completions bash > linkrepro.bash && source linkrepro.bash"
 )]
 pub struct CompletionsArgs {
     shell: clap_complete::Shell,
@@ -45,12 +45,8 @@ pub(super) fn completions(args: CompletionsArgs) -> Result<Status> {
 }
 
 fn print(text: &[u8]) -> Result<Status> {
-    match std::io::stdout().write_all(text) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write to stdout")
-        }
-        _ => Ok(Status::Yes),
-    }
+    (output::Stdout.write_all(text)).context("cannot write to stdout")?;
+    Ok(Status::Yes)
 }
 
 #[cfg(test)]

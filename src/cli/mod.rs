@@ -79,7 +79,7 @@ pub fn main() -> ! {
     let result = match crate::wrap::enter() {
         // The arguments are those of the program that we stand in for.
         Some((program, captured)) => capture::conclude(&program, captured),
-        None => run(),
+        None => run().and_then(|status| output::check().map(|()| status)),
     };
     std::process::exit(match result {
         Ok(Status::Yes) => 0,

@@ -3,6 +3,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
@@ -35,8 +36,41 @@ pub fn inert(text: impl Display) -> String {
     replace_ci_brackets(lines, r"\[")
 }
 
+/// For a result that is a file's contents, and must stay as it is.
+pub struct Stdout;
+
+fn unless_closed(result: io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(io::stdout().write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(io::stdout().flush())
+    }
+}
+
+/// Why some of the result is missing, as on a full disk.
+static LOST: OnceLock<io::Error> = OnceLock::new();
+
 fn print(text: String) {
-    let _ = io::stdout().write_all((text + "\n").as_bytes());
+    if let Err(error) = Stdout.write_all((text + "\n").as_bytes()) {
+        let _ = LOST.set(error);
+    }
+}
+
+/// Fails if some of the result could not be printed.
+pub fn check() -> anyhow::Result<()> {
+    match LOST.get() {
+        Some(error) => anyhow::bail!("cannot write to stdout: {error}"),
+        None => Ok(()),
+    }
 }
 
 /// Prints lines of the result.

@@ -1,7 +1,6 @@
 //! Reading and writing profile files, and the flags for that.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -78,7 +77,7 @@ impl Reading {
 /// Writes a profile, and returns what the format could not hold. `-` is stdout.
 pub fn write(profile: &Profile, options: &WriteOptions, path: &Path) -> Result<Vec<String>> {
     let written = if path == Path::new("-") {
-        (profile.write(Stdout, options)).map_err(Into::into)
+        (profile.write(output::Stdout, options)).map_err(Into::into)
     } else {
         let _progress = output::progress(&format!("writing {}", Text::of(path)));
         replace(path, |file| Ok(profile.write(file, options)?))
@@ -105,24 +104,4 @@ fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result<T> 
     fs::rename(new.path(), &path)?;
     new.disable_cleanup(true);
     Ok(result)
-}
-
-/// Standard output, where a reader that has gone is no error.
-struct Stdout;
-
-fn unless_closed(result: io::Result<()>) -> io::Result<()> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other,
-    }
-}
-
-impl io::Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        unless_closed(io::stdout().write_all(bytes)).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        unless_closed(io::stdout().flush())
-    }
 }
