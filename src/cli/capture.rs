@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::{Status, output};
+use super::{Status, flags, output};
 use crate::capture::{Captured, Destination, Options, When};
 use crate::linker::Ending;
 use crate::text::{bytes, pasteable, printable};
@@ -48,7 +48,7 @@ pub struct Flags {
     #[arg(long)]
     check: bool,
     /// End the link after this long, and record a hang
-    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = flags::seconds)]
     timeout: Option<Duration>,
 }
 

@@ -3,6 +3,7 @@
 mod capture;
 mod diff;
 mod extract;
+mod flags;
 mod inspect;
 mod manual;
 mod output;

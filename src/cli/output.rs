@@ -116,11 +116,3 @@ pub fn progress(message: &str) -> ProgressBar {
     }
     bar
 }
-
-/// Reads the value of a flag such as `--timeout`.
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let positive = text.parse().ok().filter(|seconds: &f64| *seconds > 0.0);
-    positive
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or_else(|| "expected a number of seconds above 0".to_owned())
-}

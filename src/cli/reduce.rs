@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::Status;
 use super::output::{self, note, say, warn};
+use super::{Status, flags};
 use crate::linker::{self, Ending};
 use crate::reduce::{self, Keep, Measure, NotReproduced, Options, Progress, Report};
 use crate::replay;
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long = "match", value_name = "REGEX", value_parser = pattern, allow_hyphen_values = true)]
     pattern: Option<Regex>,
     /// Keep any link after which this shell command exits with 0. It runs in the link's folder,
-    /// and is not confined
+    /// is not confined, and --timeout applies to it too
     #[arg(long, value_name = "COMMAND", conflicts_with = "pattern")]
     test: Option<OsString>,
     /// Also zero code and data and change names, as far as the failure allows. The table of names
@@ -45,17 +45,13 @@ pub struct Args {
     #[arg(long)]
     scrub: bool,
     /// Stop after this long, and write the smallest link so far
-    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = flags::seconds)]
     max_time: Option<Duration>,
     /// Use this linker [default: one of the recorded kind and version]
     #[arg(long, value_name = "PROGRAM")]
     linker: Option<OsString>,
-    /// End a link or a test that takes longer, as a hang [default: the time of a recorded hang]
-    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
-    timeout: Option<Duration>,
-    /// Allow options that load or run code, and do not confine the linker
-    #[arg(long)]
-    trust: bool,
+    #[command(flatten)]
+    replaying: flags::Replaying,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -83,9 +79,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
         max_time: args.max_time,
         replay: replay::Options {
             linkers: args.linker.into_iter().collect(),
-            timeout: args.timeout,
-            trust: args.trust,
-            ..replay::Options::default()
+            ..args.replaying.into()
         },
     };
     let (bar, logged) = (output::progress("unpacking"), Mutex::new(Instant::now()));

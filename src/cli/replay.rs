@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::Status;
 use super::output::{self, note, say, warn};
+use super::{Status, flags};
 use crate::linker::{self, Ending};
 use crate::replay::{self, Options, Report, Run, Trial, Verdict};
 use crate::text::{Text, count, pasteable, printable, printable_lines};
@@ -39,12 +38,8 @@ pub struct Args {
     /// Unpack in DIR, leave the folder there, and print the link's command
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
-    /// End a link that takes longer, as a hang [default: the time of a recorded hang]
-    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
-    timeout: Option<Duration>,
-    /// Allow options that load or run code, and do not confine the linker
-    #[arg(long)]
-    trust: bool,
+    #[command(flatten)]
+    replaying: flags::Replaying,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -58,9 +53,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
         linkers: args.linker,
         repeat: args.repeat.get(),
         keep: args.keep,
-        timeout: args.timeout,
-        trust: args.trust,
         extra: args.extra,
+        ..args.replaying.into()
     };
     let progress = output::progress("replaying");
     let report = replay::replay(&args.archive, &options);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::capture::{cannot_run, quoted};
-use super::{Status, output};
+use super::{Status, flags, output};
 use crate::capture::{Destination, Options, When};
 use crate::text::count;
 use crate::wrap::{self, Built, Caps, Record, Settings, Skip, Started};
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "GLOB", value_parser = wrap::glob)]
     only: Vec<String>,
     /// End any one link after this long, and record a hang
-    #[arg(long, value_name = "SECONDS", value_parser = output::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = flags::seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]
     caps: CapFlags,
