@@ -57,6 +57,24 @@ fn each_linker_gives_the_same_errors_with_paths_mapped_back() {
 }
 
 #[test]
+fn a_path_that_goes_up_is_the_same_however_the_linker_resolves_it() {
+    let linkers = ["mold", "ld.lld", "ld.bfd"];
+    let Some(w) = project(&linkers) else { return };
+    w.ok("cp -r p 'p (x)'; cp p/a.o 'p (x)/lib'");
+    for linker in linkers {
+        for input in [
+            "../a.o",
+            "../lib/a.o",
+            "../../p (x)/a.o",
+            "../../p (x)/lib/a.o",
+        ] {
+            w.exits(1, &format!("cd 'p (x)/lib'; linkrepro capture -o $W/r.tar -- {linker} -m elf_x86_64 '{input}'"));
+            w.ok("linkrepro replay r.tar").says("with the same errors");
+        }
+    }
+}
+
+#[test]
 fn coff_links_replay_with_each_name_of_lld() {
     let Some(w) = project(&["lld-link", "lld", "lld-link-14"]) else {
         return;

@@ -53,7 +53,11 @@ impl Spellings {
     pub fn common(&self, line: &[u8], root: &Path) -> BString {
         let line = forward(&without_root(line, root));
         let line = at_each_word(&line, |rest| self.to_replay.longest(rest));
-        at_each_word(&without_drive_colons(&line), |rest| self.relative(rest))
+        // Two steps, so that a path that went up is shortened like one that was printed resolved.
+        let line = at_each_word(&without_drive_colons(&line), |rest| self.above(rest));
+        at_each_word(&line, |rest| {
+            Some((rest.len() - self.relative(rest).len(), b""))
+        })
     }
 
     /// A replay's log as the original link would have printed it.
@@ -63,23 +67,22 @@ impl Spellings {
         })
     }
 
-    /// Drops the root and the working folder from the start of `text`, and resolves `..` there.
-    fn relative(&self, text: &[u8]) -> Option<(usize, &[u8])> {
-        let mut rest = rootless(text);
-        let below = self
-            .folders
-            .iter()
-            .find_map(|folder| rest.strip_prefix(folder.as_slice()));
-        rest = below.map_or(rest, rootless);
-        let mut above: &[u8] = b"";
-        if rest.starts_with(b"../") {
-            above = self.folders.first()?;
-            while let Some(further) = rest.strip_prefix(b"../") {
-                let parent = above[..above.len().saturating_sub(1)].rfind_byte(b'/');
-                (above, rest) = (&above[..parent.map_or(0, |slash| slash + 1)], further);
-            }
+    /// `text` without the root and the working folder at its start.
+    fn relative<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        let (rest, mut folders) = (rootless(text), self.folders.iter());
+        let below = folders.find_map(|folder| rest.strip_prefix(folder.as_slice()));
+        below.map_or(rest, rootless)
+    }
+
+    /// The length of a start of `text` that goes up from the working folder, and where that leads.
+    fn above(&self, text: &[u8]) -> Option<(usize, &[u8])> {
+        let mut rest = Some(self.relative(text)).filter(|rest| rest.starts_with(b"../"))?;
+        let mut above = self.folders.first()?.as_slice();
+        while let Some(further) = rest.strip_prefix(b"../") {
+            let parent = above[..above.len().saturating_sub(1)].rfind_byte(b'/');
+            (above, rest) = (&above[..parent.map_or(0, |slash| slash + 1)], further);
         }
-        Some((text.len() - rest.len(), above)).filter(|(length, _)| *length > 0)
+        Some((text.len() - rest.len(), above))
     }
 }
 
