@@ -151,8 +151,9 @@ fn an_md5_profile_loses_its_symbol_list() {
     )
     .says("MD5 hashes")
     .never_says("not written anew");
-    s.ok("llvm-profdata show --sample --show-prof-sym-list $(find clean -type f -name '*.prof')")
-        .never_says("name");
+    s.ok("llvm-profdata show --sample $(find clean -type f -name '*.prof')");
+    let shown = s.ok("linkrepro profile show --json $(find clean -type f -name '*.prof')");
+    assert_eq!(shown.json()["symbols"], 0);
 }
 
 #[test]

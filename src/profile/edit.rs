@@ -148,6 +148,11 @@ impl Profile {
         *self = builder.finish();
     }
 
+    /// Empties the symbol list.
+    pub(crate) fn clear_symbols(&mut self) {
+        self.symbols = Names::default();
+    }
+
     /// An empty builder for a profile of this kind.
     fn rebuilder(&self) -> Builder {
         let mut builder = Builder::default();

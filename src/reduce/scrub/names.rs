@@ -1,5 +1,7 @@
 //! Every place in a link that holds a name.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
 
@@ -106,7 +108,8 @@ fn file(file: &File, map: Map) -> Result<File> {
 
 fn profile(mut profile: Profile, map: Map) -> Option<Vec<u8>> {
     // Hashes stay, but the symbol list is in plain even beside them.
-    let (hashed, listed) = (profile.has_md5_names(), profiles::listed(&profile));
+    let hashed = profile.has_md5_names();
+    let listed: BTreeSet<_> = profile.symbols().map(Vec::from).collect();
     profile.rename(|name| {
         let name = name.as_bytes();
         (!hashed || listed.contains(name)).then(|| map(Context::Name, name).into())
