@@ -152,3 +152,16 @@ fn captures_from_different_folders_are_equal_until_one_is_edited() {
         .exits(1, fail)
         .says("Result\n  - succeeded\n  + failed with exit status 1");
 }
+
+#[test]
+fn the_scratch_folders_are_private_and_go_after_an_interrupt() {
+    let Some(s) = Scratch::with(&["clang", "ld.lld"]) else {
+        return;
+    };
+    // Once the pipe is open, both folders are there and `diff` waits for its second archive.
+    let script = "obj a.o 'int _start;'; linkrepro capture -o a.tar -- ld.lld a.o
+        mkdir tmp; mkfifo pipe; TMPDIR=$W/tmp linkrepro diff a.tar pipe &
+        exec 3>pipe; stat -c %a tmp/*; kill $!; cat a.tar >&3 || true; exec 3>&-
+        wait $! || echo $?; rmdir tmp";
+    assert_eq!(s.ok(script).stdout, "700\n700\n143\n");
+}

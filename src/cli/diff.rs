@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Status, output};
 use crate::archive::manifest::Linker;
 use crate::diff::{self, Changed, Changes, Difference, Function};
+use crate::linker::{self, Ending};
 use crate::text::{Text, count};
 
 /// How many of one kind of change are listed.
@@ -42,6 +43,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     let progress = output::progress("comparing");
     let difference = diff::diff(&args.first, &args.second);
     progress.finish_and_clear();
+    if let Some(signal) = linker::interrupted() {
+        return Ok(Status::Like(Ending::Signal { signal }));
+    }
     let difference = &difference?;
     let equal = difference.is_empty();
     if args.json {

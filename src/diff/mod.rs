@@ -24,7 +24,7 @@ use self::side::{File, Side};
 use crate::archive::manifest::Linker;
 use crate::command::Role;
 use crate::formats::FileKind;
-use crate::linker::Ending;
+use crate::linker::{self, Ending};
 use crate::text::Text;
 
 /// A larger file is not read as a script.
@@ -107,7 +107,9 @@ impl Changed {
     }
 }
 
+/// Catches an interrupt, so that the scratch folders go: the caller must heed `linker::interrupted`.
 pub fn diff(first: &Path, second: &Path) -> Result<Difference> {
+    linker::catch_interrupts();
     let (a, b) = (Side::open(first)?, Side::open(second)?);
     let mut warnings = Vec::new();
     for (path, side) in [(first, &a), (second, &b)] {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
 use tempfile::TempDir;
 
@@ -11,7 +11,7 @@ use super::pairing::Item;
 use crate::archive::manifest::{self, Linker, Stored};
 use crate::archive::{self, Unpacked};
 use crate::command::{self, Arg, Role};
-use crate::linker::Ending;
+use crate::linker::{self, Ending};
 use crate::text::{self, Text};
 
 pub struct Side {
@@ -56,8 +56,10 @@ impl File {
 
 impl Side {
     pub fn open(archive: &Path) -> Result<Self> {
-        let scratch = TempDir::with_prefix("linkrepro-").context("cannot make a scratch folder")?;
+        let scratch =
+            linker::private_folder().context("cannot make a scratch folder; set TMPDIR")?;
         let unpacked = archive::unpack(archive, scratch.path())?;
+        ensure!(linker::interrupted().is_none(), "interrupted");
         let (mut arguments, changed_to) = arguments(&unpacked);
         let manifest = unpacked.manifest.as_ref();
         let folder = manifest.map(|manifest| tidy(&manifest.folder.replace(":", "")));
