@@ -13,7 +13,20 @@ pub const SECTION_HEADER_SIZE: usize = 40;
 const MACHINES: &[u64] = &[
     0x14c, 0x8664, 0x1c0, 0x1c2, 0x1c4, 0xaa64, 0xa641, 0xa64e, 0x166, 0x200, 0x1f0, 0,
 ];
-const BIG_OBJECT: &[u8] = b"\xc7\xa1\xba\xd1\xee\xba\xa9\x4b\xaf\x20\xfa\xf6\x6a\xa4\xdc\xb8";
+pub const BIG_OBJECT: &[u8] = b"\xc7\xa1\xba\xd1\xee\xba\xa9\x4b\xaf\x20\xfa\xf6\x6a\xa4\xdc\xb8";
+/// The digits of a long section name's offset, after `//`.
+pub const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// Where in the string table a section's name is, if its header's `field` was too short for it.
+pub fn long_name(field: &[u8]) -> Option<u64> {
+    match field {
+        [b'/', b'/', digits @ ..] => digits.iter().try_fold(0, |number, digit| {
+            Some(number * 64 + memchr::memchr(*digit, BASE64)? as u64)
+        }),
+        [b'/', digits @ ..] => decimal(digits),
+        _ => None,
+    }
+}
 
 /// A plain object has no magic: it starts with its machine, and has no optional header.
 pub fn is_plain_object(head: &[u8]) -> bool {
@@ -50,16 +63,8 @@ impl<'a> Section<'a> {
         long.unwrap_or(until_nul(&self.header[..8]))
     }
 
-    /// Where in the string table a name of more than eight bytes is.
     fn long_name(self) -> Option<u64> {
-        const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-        match &self.header[..8] {
-            [b'/', b'/', digits @ ..] => digits.iter().try_fold(0, |number, digit| {
-                Some(number * 64 + memchr::memchr(*digit, BASE64)? as u64)
-            }),
-            [b'/', digits @ ..] => decimal(digits),
-            _ => None,
-        }
+        long_name(until_nul(&self.header[..8]))
     }
 }
 

@@ -15,10 +15,12 @@ pub const ET_DYN: u64 = 3;
 pub const SHT_PROGBITS: u64 = 1;
 pub const SHT_SYMTAB: u64 = 2;
 pub const SHT_DYNAMIC: u64 = 6;
+pub const SHT_NOBITS: u64 = 8;
 pub const SHT_DYNSYM: u64 = 11;
 pub const SHT_LLVM_DEPENDENT_LIBRARIES: u64 = 0x6fff_4c04;
 pub const SHT_LLVM_LTO: u64 = 0x6fff_4c0c;
 
+pub const SHF_ALLOC: u64 = 2;
 pub const SHF_EXCLUDE: u64 = 0x8000_0000;
 pub const SHN_XINDEX: u64 = 0xffff;
 

@@ -9,8 +9,8 @@ use bstr::ByteSlice;
 
 use super::{Layout, Part};
 use crate::formats::elf::{
-    Class, E_SHOFF, Elf, Field, SH_FLAGS, SH_NAME, SH_OFFSET, SH_SIZE, SH_TYPE, SHT_SYMTAB,
-    ST_SHNDX, Section,
+    Class, E_SHOFF, Elf, Field, SH_FLAGS, SH_NAME, SH_OFFSET, SH_SIZE, SH_TYPE, SHF_ALLOC,
+    SHT_NOBITS, SHT_SYMTAB, ST_SHNDX, Section,
 };
 use crate::formats::fields::name_at;
 use crate::formats::source::Window;
@@ -27,8 +27,6 @@ const SH_ADDRALIGN: Field = [(32, 4), (48, 8)];
 
 const PT_NOTE: u64 = 4;
 const SHT_NOTE: u64 = 7;
-const SHT_NOBITS: u64 = 8;
-const SHF_ALLOC: u64 = 2;
 const NT_GNU_BUILD_ID: u64 = 3;
 
 /// How the lines start that linkers add to `.comment`.

@@ -7,6 +7,7 @@ pub(super) use read::read;
 pub(super) use write::write;
 
 use super::object::{Place, Symbol};
+use crate::formats::coff::BIG_OBJECT;
 
 // Storage classes.
 pub const EXTERNAL: u64 = 2;
@@ -22,9 +23,6 @@ const ASSOCIATIVE: u8 = 5;
 /// An auxiliary record, without the padding that bigobj adds.
 const RECORD: usize = 18;
 const SECTION_FIELDS: [usize; 9] = [4, 4, 4, 4, 4, 4, 2, 2, 4];
-const BIGOBJ_ID: &[u8] = b"\xc7\xa1\xba\xd1\xee\xba\xa9\x4b\xaf\x20\xfa\xf6\x6a\xa4\xdc\xb8";
-/// The digits of a long section name's offset, after `//`.
-const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 #[derive(Clone, Debug)]
 pub struct Header {

@@ -1,11 +1,10 @@
 //! From the bytes of a COFF object to an [`Object`].
 
-use bstr::ByteSlice;
-
 use super::*;
+use crate::formats::coff::long_name;
 use crate::formats::edit::bytes::{Allowance, Reader, index};
 use crate::formats::edit::object::{Format, Object, Purpose, Relocation, Section};
-use crate::formats::fields::{decimal, little, slice, string_at, until_nul};
+use crate::formats::fields::{little, slice, string_at, until_nul};
 
 /// Sections that hold nothing but the indexes of symbols.
 const LISTS: [&str; 6] = [
@@ -31,7 +30,7 @@ pub fn read(bytes: &[u8]) -> Option<Object> {
     let big = bytes.starts_with(b"\0\0\xff\xff");
     let [machine, count, table, records, flags] = if big {
         let [_, _, machine, _] = reader.numbers([4, 2, 2, 4])?;
-        reader.bytes(32).filter(|id| id.starts_with(BIGOBJ_ID))?;
+        reader.bytes(32).filter(|id| id.starts_with(BIG_OBJECT))?;
         let [count, table, records] = reader.numbers([4; 3])?;
         [machine, count, table, records, 0]
     } else {
@@ -131,11 +130,7 @@ impl File<'_> {
 
     fn section(&mut self, headers: &mut Reader) -> Option<Section> {
         let name = match until_nul(headers.bytes(8)?) {
-            [b'/', b'/', digits @ ..] => {
-                let add = |sum: u64, digit: &u8| Some(sum << 6 | BASE64.find_byte(*digit)? as u64);
-                string_at(self.strings, digits.iter().try_fold(0, add)?)?
-            }
-            [b'/', digits @ ..] => string_at(self.strings, decimal(digits)?)?,
+            name @ [b'/', ..] => string_at(self.strings, long_name(name)?)?,
             name => name,
         };
         let [_, _, size, data, table, _, count, _, flags] = headers.numbers(SECTION_FIELDS)?;

@@ -1,6 +1,7 @@
 //! From an [`Object`] to the bytes of a COFF object.
 
 use super::*;
+use crate::formats::coff::BASE64;
 use crate::formats::edit::bytes::Out;
 use crate::formats::edit::object::{Object, Purpose, Section};
 
@@ -72,7 +73,7 @@ pub fn write(header: &Header, object: &Object) -> Vec<u8> {
     let mut file = Out::default();
     if header.big {
         file.numbers([4, 2, 2, 4], [0xffff_0000, 2, header.machine, 0]);
-        file.bytes.extend([BIGOBJ_ID, &[0; 16]].concat());
+        file.bytes.extend([BIG_OBJECT, &[0; 16]].concat());
         file.numbers([4; 3], [count, table, records]);
     } else {
         file.numbers(

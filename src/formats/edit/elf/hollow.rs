@@ -1,48 +1,23 @@
 //! A shared library without its code and data, of which a linker needs only the addresses.
 
 use super::*;
-use crate::formats::edit::bytes::{Allowance, Out, Reader};
+use crate::formats::edit::bytes::{Allowance, Out};
+use crate::formats::elf::{SHF_ALLOC, SHT_PROGBITS};
 use crate::formats::fields::slice;
-
-const SHT_PROGBITS: u64 = 1;
-const SHF_ALLOC: u64 = 2;
 
 /// The result can be linked against, but not loaded. None if it cannot be read or is no smaller.
 pub fn hollow(bytes: &[u8]) -> Option<Vec<u8>> {
-    let header = Header {
-        ident: *bytes.first_chunk()?,
-        machine: 0,
-        flags: 0,
-    };
-    let reader = |offset: u64| {
-        Some(Reader::new(
-            bytes.get(usize::try_from(offset).ok()?..)?,
-            header.big_endian(),
-        ))
-    };
-    let mut fields = reader(16)?.numbers(header.file_fields())?;
-    let [
-        _,
-        _,
-        _,
-        _,
-        segments,
-        table,
-        _,
-        own_size,
-        segment_size,
-        segment_count,
-        _,
-        count,
-        _,
-    ] = fields;
+    let (header, mut fields) = Header::read(bytes)?;
+    let [_, _, _, _, segments, table, ..] = fields;
+    let [.., own_size, segment_size, segment_count, _, count, _] = fields;
     let [mut file, mut headers, mut start] = [(); 3].map(|()| Out::new(header.big_endian()));
     file.bytes.extend(slice(
         bytes,
         0,
         own_size.max(segments.checked_add(segment_size * segment_count)?),
     )?);
-    let (mut table, mut allowance) = (reader(table).filter(|_| count > 0)?, Allowance::of(bytes));
+    let mut table = header.reader(bytes, table).filter(|_| count > 0)?;
+    let mut allowance = Allowance::of(bytes);
     for _ in 0..count {
         let mut section = table.numbers(header.section_fields())?;
         let [_, kind, flags, _, offset, size, ..] = &mut section;

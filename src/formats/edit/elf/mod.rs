@@ -10,26 +10,25 @@ pub use hollow::hollow;
 pub(super) use read::read;
 pub(super) use write::write;
 
+use super::bytes::Reader;
+use crate::formats::elf::{SHN_XINDEX, SHT_LLVM_DEPENDENT_LIBRARIES, SHT_NOBITS, SHT_SYMTAB};
+
 /// `st_info` of a global symbol with no type.
 pub const GLOBAL: u64 = 0x10;
 
-const SHT_SYMTAB: u64 = 2;
 const SHT_STRTAB: u64 = 3;
 const SHT_RELA: u64 = 4;
-const SHT_NOBITS: u64 = 8;
 const SHT_REL: u64 = 9;
 const SHT_GROUP: u64 = 17;
 const SHT_SYMTAB_SHNDX: u64 = 18;
 const SHT_CREL: u64 = 0x4000_0014;
 const SHT_LLVM_ADDRSIG: u64 = 0x6fff_4c03;
-const SHT_LLVM_DEPENDENT_LIBRARIES: u64 = 0x6fff_4c04;
 
 const SHF_INFO_LINK: u64 = 0x40;
 const SHF_GROUP: u64 = 0x200;
 
 const SHN_LORESERVE: u64 = 0xff00;
 const SHN_ABS: u64 = 0xfff1;
-const SHN_XINDEX: u64 = 0xffff;
 
 #[derive(Clone, Debug)]
 pub struct Header {
@@ -54,6 +53,23 @@ pub struct Details {
 }
 
 impl Header {
+    /// Also returns all the [fields](Self::file_fields).
+    fn read(file: &[u8]) -> Option<(Self, [u64; 13])> {
+        let mut header = Self {
+            ident: *file.first_chunk()?,
+            machine: 0,
+            flags: 0,
+        };
+        let fields = header.reader(file, 16)?.numbers(header.file_fields())?;
+        [_, header.machine, _, _, _, _, header.flags, ..] = fields;
+        Some((header, fields))
+    }
+
+    fn reader<'a>(&self, file: &'a [u8], offset: u64) -> Option<Reader<'a>> {
+        let rest = file.get(usize::try_from(offset).ok()?..)?;
+        Some(Reader::new(rest, self.big_endian()))
+    }
+
     /// The size of an address.
     fn word(&self) -> usize {
         if self.ident[4] == 2 { 8 } else { 4 }

@@ -38,27 +38,16 @@ struct File<'a> {
 }
 
 pub fn read(bytes: &[u8]) -> Option<Object> {
-    let mut header = Header {
-        ident: *bytes.first_chunk()?,
-        machine: 0,
-        flags: 0,
-    };
-    let reader = |offset: u64| {
-        Some(Reader::new(
-            bytes.get(usize::try_from(offset).ok()?..)?,
-            header.ident[5] == 2,
-        ))
-    };
-    let [_, machine, _, _, _, table, flags, _, _, _, _, count, names] =
-        reader(16)?.numbers(header.file_fields())?;
+    let (header, [_, _, _, _, _, table, .., count, names]) = Header::read(bytes)?;
+    let table = || header.reader(bytes, table);
     // Numbers too large for the file header are in the first section's.
-    let [.., many, far_names, _, _, _] = reader(table)?.numbers(header.section_fields())?;
+    let [.., many, far_names, _, _, _] = table()?.numbers(header.section_fields())?;
     let names = if names == SHN_XINDEX {
         far_names
     } else {
         names
     };
-    let (mut table, mut raw, mut allowance) = (reader(table)?, Vec::new(), Allowance::of(bytes));
+    let (mut table, mut raw, mut allowance) = (table()?, Vec::new(), Allowance::of(bytes));
     for _ in 0..if count == 0 { many } else { count } {
         let [
             name,
@@ -88,7 +77,6 @@ pub fn read(bytes: &[u8]) -> Option<Object> {
             data,
         });
     }
-    (header.machine, header.flags) = (machine, flags);
     let is_table = |kind| {
         matches!(
             kind,

@@ -3,6 +3,7 @@
 use super::*;
 use crate::formats::edit::bytes::Out;
 use crate::formats::edit::object::{Object, Place, Relocation, Section};
+use crate::formats::elf::ET_REL;
 
 /// The tables come first, so that their indexes are known and small.
 const STRINGS: u64 = 1;
@@ -234,7 +235,6 @@ impl Writer<'_> {
     }
 
     fn finish(mut self) -> Vec<u8> {
-        const ET_REL: u64 = 1;
         let (header, name) = (self.header, self.strings.string(b".strtab"));
         self.headers[STRINGS as usize] = [
             name,
