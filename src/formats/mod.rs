@@ -12,6 +12,7 @@ mod functions;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 mod kind;
+pub mod leb;
 pub mod library;
 mod overlay;
 mod requests;

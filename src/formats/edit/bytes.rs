@@ -3,6 +3,7 @@
 use bstr::BString;
 
 use crate::formats::fields::{big, little};
+use crate::formats::leb;
 
 pub struct Reader<'a> {
     pub rest: &'a [u8],
@@ -31,27 +32,14 @@ impl<'a> Reader<'a> {
         Some(numbers)
     }
 
-    /// A LEB128 number, and how many bits it was written with.
-    fn leb(&mut self) -> Option<(u64, u32)> {
-        let mut value = 0;
-        for shift in (0..70).step_by(7) {
-            let byte = self.number(1)?;
-            value |= (byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some((value, shift + 7));
-            }
-        }
-        None
-    }
-
     pub fn unsigned_leb(&mut self) -> Option<u64> {
-        Some(self.leb()?.0)
+        let (value, size) = leb::unsigned(self.rest)?;
+        self.bytes(size).and(Some(value))
     }
 
     pub fn signed_leb(&mut self) -> Option<u64> {
-        let (value, bits) = self.leb()?;
-        let spare = 64_u32.saturating_sub(bits);
-        Some(((value << spare) as i64 >> spare) as u64)
+        let (value, size) = leb::signed(self.rest)?;
+        self.bytes(size).and(Some(value))
     }
 
     /// All the rest, as indexes below `limit`.
@@ -103,12 +91,8 @@ impl Out {
         }
     }
 
-    pub fn leb(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.bytes.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.bytes.push(value as u8);
+    pub fn leb(&mut self, value: u64) {
+        leb::write(&mut self.bytes, value);
     }
 
     /// Appends a NUL-ended string, and returns its offset.

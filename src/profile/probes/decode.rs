@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Descriptor, Probe, ProbeKind, ProbeNode};
+use crate::formats::leb;
 use crate::profile::error::{Error, Place, Result};
 use crate::profile::{ErrorKind, MAX_DEPTH};
 
@@ -70,28 +71,16 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// A LEB128 number, and how many bits it was given.
-    fn leb(&mut self) -> Result<(u64, u32)> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.take(1)?[0];
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok((value, shift + 7));
-            }
-        }
-        Err(self.error(ErrorKind::Malformed, "a number is too long"))
+    fn leb(&mut self, read: impl Fn(&[u8]) -> Option<(u64, usize)>) -> Result<u64> {
+        let number = read(&self.bytes[self.at..]);
+        self.take(number.map_or(leb::LONGEST, |(_, size)| size))?;
+        let too_long = || self.error(ErrorKind::Malformed, "a number is too long");
+        Ok(number.ok_or_else(too_long)?.0)
     }
 
     fn number(&mut self) -> Result<u32> {
-        let (value, _) = self.leb()?;
+        let value = self.leb(leb::unsigned)?;
         u32::try_from(value).map_err(|_| self.error(ErrorKind::Malformed, "a number is too large"))
-    }
-
-    fn delta(&mut self) -> Result<i64> {
-        let (value, bits) = self.leb()?;
-        let spare = 64u32.saturating_sub(bits);
-        Ok((value << spare) as i64 >> spare)
     }
 }
 
@@ -196,7 +185,7 @@ impl<F: Fn(usize, u64) -> u64> Decoder<'_, F> {
             _ => return Err(reader.error(ErrorKind::Malformed, "a probe is of an unknown kind")),
         };
         if flags & IS_DELTA != 0 {
-            self.address = self.address.wrapping_add_signed(reader.delta()?);
+            self.address = self.address.wrapping_add(reader.leb(leb::signed)?);
         } else if flags & SENTINEL != 0 {
             (self.sentinel, self.address, self.absolute) = (Some(reader.word()?), 0, false);
         } else {

@@ -1,5 +1,6 @@
 //! Reading numbers and strings, with every read checked.
 
+use crate::formats::leb;
 use crate::profile::error::{Error, ErrorKind, Place, Result};
 
 pub struct Cursor<'a> {
@@ -77,18 +78,14 @@ impl<'a> Cursor<'a> {
     }
 
     fn long_number(&mut self) -> Result<u64> {
-        let mut value = 0;
-        for (index, byte) in self.rest.iter().enumerate() {
-            if index > 9 || index == 9 && byte & 0x7f > 1 {
-                return Err(self.malformed("a number has more than 64 bits"));
+        match leb::unsigned(self.rest) {
+            Some((value, size)) if size < leb::LONGEST || self.rest[size - 1] <= 1 => {
+                self.rest = &self.rest[size..];
+                Ok(value)
             }
-            value |= u64::from(byte & 0x7f) << (7 * index);
-            if *byte < 0x80 {
-                self.rest = &self.rest[index + 1..];
-                return Ok(value);
-            }
+            None if self.rest.len() < leb::LONGEST => Err(self.ran_out()),
+            _ => Err(self.malformed("a number has more than 64 bits")),
         }
-        Err(self.ran_out())
     }
 
     #[inline]

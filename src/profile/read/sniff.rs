@@ -1,8 +1,9 @@
 //! Tells the formats apart, and names what people pass by mistake.
 
+use crate::formats::leb;
+use crate::profile::Format;
 use crate::profile::error::{Error, ErrorKind, Place, Result};
 use crate::profile::layout::{BINARY_MAGIC, COMPACT_MAGIC, EXTBINARY_MAGIC};
-use crate::profile::{Format, write};
 
 const INSTRUMENTATION: &str = "this is an instrumentation profile, not a sample profile: \
     give it to the compiler with -fprofile-use";
@@ -69,7 +70,7 @@ pub fn format(bytes: &[u8]) -> Result<Format> {
         (COMPACT_MAGIC, Format::Compact),
     ] {
         let mut start = Vec::new();
-        write::number(&mut start, magic);
+        leb::write(&mut start, magic);
         if bytes.starts_with(&start) || start.starts_with(bytes) {
             return Ok(format);
         }

@@ -5,6 +5,7 @@
 use std::io::{self, Write};
 
 use super::spill;
+use crate::formats::leb::write as number;
 use crate::profile::layout::{BINARY_MAGIC, VERSION};
 use crate::profile::model::{Node, Target, hottest_first};
 use crate::profile::names::Names;
@@ -25,17 +26,6 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         spill(&mut bytes, out)?;
     }
     out.write_all(&bytes)
-}
-
-/// A ULEB128 number.
-#[inline]
-pub fn number(bytes: &mut Vec<u8>, value: impl Into<u64>) {
-    let mut value = value.into();
-    while value >= 0x80 {
-        bytes.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    bytes.push(value as u8);
 }
 
 pub fn count(bytes: &mut Vec<u8>, count: usize) {

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use flate2::{Compression, write::ZlibEncoder};
 
-use super::binary::{self, Bodies, count, location, number};
+use super::binary::{self, Bodies, count, location};
+use crate::formats::leb::write as number;
 use crate::profile::layout::{EXTBINARY_MAGIC, VERSION, flag, section};
 use crate::profile::model::{Node, Record};
 use crate::profile::{Profile, WriteOptions};

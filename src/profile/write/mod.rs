@@ -7,7 +7,6 @@ mod text;
 
 use std::io::Write;
 
-pub(super) use binary::number;
 pub(super) use text::label;
 
 use super::error::Result;
