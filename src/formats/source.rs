@@ -4,8 +4,9 @@ use std::borrow::{Borrow, Cow};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
 
-use super::host;
+use super::{FileKind, host};
 
 /// Reads on from `offset` whatever the file's own position, so that threads can share a file.
 pub struct At<F> {
@@ -30,6 +31,12 @@ enum Store {
 }
 
 impl Source {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        Ok(Self::file(file, size))
+    }
+
     pub fn file(file: File, size: u64) -> Self {
         Self(Store::File(file, size))
     }
@@ -43,6 +50,12 @@ impl Source {
             Store::File(_, size) => *size,
             Store::Bytes(bytes) => bytes.len() as u64,
         }
+    }
+
+    /// The kind of the file, or of a library's member.
+    pub fn kind(&self, Range { start, end }: Range<u64>) -> io::Result<FileKind> {
+        let first = self.read(start..end.min(start.saturating_add(64)))?;
+        Ok(FileKind::of(&first))
     }
 
     /// All of `range`, or an error if it reaches past the end.

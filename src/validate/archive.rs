@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::{Problem, Subject, Validation, Warning, inputs, validate};
 use crate::archive::{self, Listing, manifest};
 use crate::command::{self, Kind, Role};
-use crate::formats::FileKind;
+use crate::formats::{FileKind, Source};
 use crate::linker;
 use crate::profile::Comparison;
 use crate::text::{self, Text};
@@ -89,8 +89,8 @@ fn files(root: &Path) -> Vec<(PathBuf, FileKind)> {
 }
 
 fn with_kind(path: PathBuf) -> Option<(PathBuf, FileKind)> {
-    let source = inputs::open(&path).ok()?;
-    Some((path, inputs::kind_of(&source, 0..source.len())))
+    let source = Source::open(&path).ok()?;
+    Some((path, source.kind(0..source.len()).ok()?))
 }
 
 /// As [`unpacked`], for an archive that has only been listed. It is unpacked, into a temporary

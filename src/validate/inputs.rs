@@ -1,7 +1,5 @@
 //! How much of a profile names functions that a link's inputs define.
 
-use std::fs::File;
-use std::io;
 use std::ops::Range;
 use std::path::Path;
 
@@ -11,18 +9,6 @@ use super::Share;
 use crate::formats::{self, FileKind, Source, library};
 use crate::profile::{Name, Profile, guid};
 
-pub fn open(path: &Path) -> io::Result<Source> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    Ok(Source::file(file, size))
-}
-
-/// The kind of a file, or of a library's member.
-pub fn kind_of(source: &Source, Range { start, end }: Range<u64>) -> FileKind {
-    let first = source.read(start..end.min(start.saturating_add(64)));
-    FileKind::of(&first.unwrap_or_default())
-}
-
 /// Calls `each` with every object that a file holds. A shared library's code is not the link's,
 /// and a thin archive's members are inputs of their own.
 pub fn objects(path: &Path, kind: FileKind, mut each: impl FnMut(&Source, Range<u64>)) {
@@ -30,7 +16,9 @@ pub fn objects(path: &Path, kind: FileKind, mut each: impl FnMut(&Source, Range<
     if !matches!(kind, Archive | Bitcode | CoffObject | ElfObject) {
         return;
     }
-    let Ok(source) = open(path) else { return };
+    let Ok(source) = Source::open(path) else {
+        return;
+    };
     if kind == Archive {
         for member in library::members(&source) {
             each(&source, member.data);

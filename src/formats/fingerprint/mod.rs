@@ -5,7 +5,6 @@ mod elf;
 mod hash;
 mod pe;
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -57,9 +56,7 @@ struct Layout {
 /// The name, size and hash of each part of an ELF or PE file, or of any other file as one part.
 /// Names are unique; those in brackets are not sections.
 pub fn fingerprint(path: &Path) -> io::Result<Vec<(BString, u64, String)>> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    Source::file(file, size).fingerprint()
+    Source::open(path)?.fingerprint()
 }
 
 impl Source {

@@ -7,7 +7,6 @@ mod properties;
 mod scripts;
 mod texts;
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -51,9 +50,7 @@ impl Folder {
     }
 
     fn source(&self, name: &str) -> Source {
-        let file = File::open(self.path(name)).unwrap();
-        let size = file.metadata().unwrap().len();
-        Source::file(file, size)
+        Source::open(&self.path(name)).unwrap()
     }
 
     fn requests(&self, name: &str) -> Requests {

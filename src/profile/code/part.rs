@@ -1,6 +1,5 @@
 //! Lets `object` read only the sections that it is asked for.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -11,11 +10,10 @@ use crate::formats::Source;
 
 pub fn open(path: &Path) -> io::Result<Source> {
     // Opening a pipe would wait for a writer.
-    let about = path.metadata()?;
-    if !about.is_file() {
+    if !path.metadata()?.is_file() {
         return Err(io::Error::other("this is not a regular file"));
     }
-    Ok(Source::file(File::open(path)?, about.len()))
+    Source::open(path)
 }
 
 /// A whole file, or a member of a library.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use foldhash::HashMap;
 use object::ReadRef;
 use object::read::archive::ArchiveFile;
@@ -14,11 +15,6 @@ use crate::profile::code::{self, Image, Targets, dwarf};
 use crate::profile::error::{Error, Place, Quoted, Result};
 use crate::profile::names::Id;
 use crate::profile::{Descriptor, ErrorKind, Location, ProbeKind, Probes, guid, probes};
-
-fn kind_of(source: &Source, range: &Range<u64>) -> Result<FileKind> {
-    let end = range.end.min(range.start.saturating_add(64));
-    Ok(FileKind::of(&source.read(range.start..end)?))
-}
 
 fn is_whole_library(source: &Source) -> bool {
     let file = code::part(source, 0..source.len());
@@ -46,11 +42,9 @@ impl Comparison<'_> {
     pub fn add(&mut self, file: impl AsRef<Path>) -> Result<()> {
         let file = file.as_ref();
         let source = code::open(file)?;
-        if kind_of(&source, &(0..source.len()))? == FileKind::ThinArchive {
+        if source.kind(0..source.len())? == FileKind::ThinArchive {
             for member in library::members(&source) {
-                let path = file
-                    .with_file_name("")
-                    .join(crate::text::path(&member.name));
+                let path = file.with_file_name("").join(member.name.to_path_lossy());
                 let added = code::open(&path).map_err(Error::from);
                 let added = added.and_then(|source| self.add_source(&source));
                 added.map_err(|error| in_member(&member.name, error))?;
@@ -65,7 +59,7 @@ impl Comparison<'_> {
     /// Adds a file that is no thin library, and returns whether it is code at all.
     fn add_source(&mut self, source: &Source) -> Result<bool> {
         let whole = 0..source.len();
-        if kind_of(source, &whole)? != FileKind::Archive {
+        if source.kind(whole.clone())? != FileKind::Archive {
             return self.add_part(source, whole);
         }
         // The stale function may be in what is missing.
@@ -84,7 +78,7 @@ impl Comparison<'_> {
     /// As [`Self::add_source`], for a whole file or a member.
     pub(crate) fn add_part(&mut self, source: &Source, range: Range<u64>) -> Result<bool> {
         let by_probes = self.profile.is_probe_based();
-        match kind_of(source, &range)? {
+        match source.kind(range.clone())? {
             FileKind::Bitcode if by_probes => {
                 for function in probes::bitcode_checksums(source, range.clone())? {
                     self.add_checksum(
