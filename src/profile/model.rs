@@ -146,6 +146,7 @@ pub(super) struct Node {
 }
 
 /// Bits of [`Node::attributes`].
+pub(super) const WAS_INLINED: u32 = 1;
 pub(super) const SHOULD_BE_INLINED: u32 = 2;
 pub(super) const COPIED_INTO_BASE: u32 = 4;
 

@@ -15,15 +15,11 @@ use object::{
     ReadRef, SectionKind, SymbolKind,
 };
 
-use super::ErrorKind;
 use super::error::{Error, Place, Result};
+use super::{EXPANSION, ErrorKind, FREE_EXPANSION};
 pub use instructions::{Flow, Instruction, Operand};
 pub use part::{open, part};
 pub use targets::Targets;
-
-/// A compressed section expands to at most this many times its size, plus [`SPARE`].
-const EXPANSION: u64 = 100;
-const SPARE: u64 = 32 << 20;
 
 pub fn malformed(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Malformed, Place::Nowhere, message)
@@ -92,7 +88,7 @@ impl<'a, R: ReadRef<'a>> Image<'a, R> {
             CompressionFormat::Zstandard => Box::new(zstd::Decoder::new(stored.data)?),
             _ => return Err(damaged("a section has an unknown compression")),
         };
-        if stored.uncompressed_size > SPARE + EXPANSION * stored.data.len() as u64 {
+        if stored.uncompressed_size > FREE_EXPANSION + EXPANSION * stored.data.len() as u64 {
             let message =
                 format!("a section expands more than {EXPANSION} times, which is the limit");
             return Err(Error::new(ErrorKind::Limit, Place::Nowhere, message));

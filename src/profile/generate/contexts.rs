@@ -6,10 +6,8 @@ use super::add;
 use super::program::{Body, EXTERNAL, Placed, Position, Program};
 use super::unwind::{Counts, Stack};
 use crate::profile::builder::Builder;
-use crate::profile::model::{Frame, Node, Sample, Target};
+use crate::profile::model::{Frame, Node, Sample, Target, WAS_INLINED};
 use crate::profile::{Location, MAX_DEPTH};
-
-const WAS_INLINED: u32 = 1;
 
 pub struct Contexts<'a> {
     program: &'a Program,

@@ -18,7 +18,7 @@ use bstr::ByteSlice;
 use super::builder::Builder;
 use super::code::{self, Image};
 use super::error::{Error, Place, Result};
-use super::{ErrorKind, Profile};
+use super::{ErrorKind, Profile, add};
 use batch::Batch;
 use contexts::Contexts;
 use program::Program;
@@ -84,10 +84,6 @@ impl Dropped {
         let others = [self.unreliable_stack, self.no_stack, self.no_branches];
         others.into_iter().fold(self.outside, u64::saturating_add)
     }
-}
-
-fn add(sum: &mut u64, count: u64) {
-    *sum = sum.saturating_add(count);
 }
 
 impl Generator {

@@ -7,11 +7,7 @@ use super::binary;
 use super::cursor::{Cursor, Extent};
 use crate::profile::error::{Error, ErrorKind, Place, Result};
 use crate::profile::layout::{flag, section};
-
-/// A file's sections may expand to this, plus [`EXPANSION`] times its size. Real ones expand
-/// about three times.
-const FREE_EXPANSION: u64 = 32 << 20;
-const EXPANSION: u64 = 100;
+use crate::profile::{EXPANSION, FREE_EXPANSION};
 
 pub struct Section<'a> {
     pub kind: u64,

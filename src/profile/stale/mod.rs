@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::model::Node;
 use super::names::Id;
-use super::{Name, Profile, guid};
+use super::{Name, Profile, add, guid};
 use align::CodeSites;
 pub use report::{CallSites, Changed, Share, Staleness, Verdict};
 
@@ -59,10 +59,6 @@ impl Facts {
 
 /// The stale samples of each name, with the profile's checksum and the code's.
 type Stale = BTreeMap<Id, (u64, (u64, u64))>;
-
-fn add(sum: &mut u64, count: u64) {
-    *sum = sum.saturating_add(count);
-}
 
 impl<'a> Comparison<'a> {
     /// Starts with no code.
