@@ -21,6 +21,7 @@ pub fn target(name: &str) -> Option<Target> {
         "output" => formats::output,
         "def" => formats::def,
         "overlay" => formats::overlay,
+        "probes" => crate::profile::fuzz_probes,
         "profile-text" => |data| profile(b"", data),
         "profile-binary" => |data| profile(b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53", data),
         "profile-extbinary" => |data| profile(b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53", data),

@@ -48,6 +48,8 @@ pub use generate::{Dropped, Generated, Generator};
 pub use model::{Location, Profile};
 pub use names::{Name, guid};
 pub use options::{Format, Pass, ReadOptions, WriteOptions};
+#[cfg(fuzzing)]
+pub(crate) use probes::fuzz as fuzz_probes;
 pub use probes::{Descriptor, Probe, ProbeKind, ProbeNode, Probes};
 pub use stale::{CallSites, Changed, Comparison, Share, Staleness, Verdict};
 pub use summary::{Cutoff, Summary};

@@ -178,7 +178,7 @@ proptest! {
             *at.get_mut(&mut bytes) = *byte;
         }
         hollow(&bytes);
-import::rename(&bytes, |name| name.into());
+        import::rename(&bytes, |name| name.into());
         let library = Library::parse(&bytes).map(|library| library.write());
         let object = Object::parse(&bytes).filter(|object| !object.sections.is_empty()).map(|mut object| {
             object.remove_sections([removed.index(object.sections.len())]);

@@ -187,3 +187,26 @@ fn only_one_large_enough<'a>(
     let mut fitting = symbols.iter().filter(|symbol| symbol.size > last);
     fitting.next().copied().filter(|_| fitting.next().is_none())
 }
+
+/// What must hold for any bytes, as a whole file and as each section in either byte order.
+#[cfg(any(fuzzing, test))]
+pub fn fuzz(data: &[u8]) {
+    let is_in_order = |nodes: &[ProbeNode]| {
+        let mut nodes = nodes.iter().enumerate();
+        nodes.all(|(n, node)| node.inlined_at.is_none_or(|(parent, _)| parent < n))
+    };
+    if let Ok(probes) = Probes::read(data) {
+        assert!(is_in_order(&probes.nodes));
+    }
+    for big_endian in [false, true] {
+        let (mut nodes, mut records, mut all) = (Vec::new(), Vec::new(), Vec::new());
+        if decode::nodes(data, big_endian, |_, at| at, &mut nodes, &mut records).is_ok() {
+            assert!(is_in_order(&nodes));
+            let covered = records.iter().flat_map(|record| record.nodes.clone());
+            assert!(covered.eq(0..nodes.len()));
+        }
+        if decode::descriptors(data, big_endian, &mut all).is_ok() {
+            assert!(all.iter().map(|one| 17 + one.name.len()).sum::<usize>() <= data.len());
+        }
+    }
+}

@@ -69,13 +69,6 @@ proptest! {
     fn any_bytes_give_an_error_or_trees_in_order(
         bytes in prop::collection::vec(prop_oneof![4 => 0u8..3, 1 => 0x80u8..0x83, 1 => any::<u8>()], 0..80),
     ) {
-        if let Ok((nodes, _)) = decoded(&bytes) {
-            let mut nodes = nodes.iter().enumerate();
-            prop_assert!(nodes.all(|(n, node)| node.inlined_at.is_none_or(|(parent, _)| parent < n)));
-        }
-        let mut all = Vec::new();
-        if decode::descriptors(&bytes, false, &mut all).is_ok() {
-            prop_assert!(all.iter().map(|one| 17 + one.name.len()).sum::<usize>() <= bytes.len());
-        }
+        fuzz(&bytes);
     }
 }
