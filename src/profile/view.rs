@@ -8,6 +8,18 @@ use super::{Format, Location, Name, Profile, Remark, WriteOptions};
 
 impl Profile {
     /// The top-level functions, hottest first. A context-sensitive profile has one for each context.
+    ///
+    /// ```
+    /// let text = b"main:30:1\n 1: 10 work:7\n 2: helper:20\n  1: 20\n";
+    /// let profile = linkrepro::profile::Profile::read(text)?;
+    /// let body = profile.functions().next().unwrap().body();
+    ///
+    /// let (callee, count) = body.lines().flat_map(|line| line.calls()).next().unwrap();
+    /// assert_eq!((callee.as_bytes(), count), (&b"work"[..], 7));
+    /// let (place, inlinee) = body.inlinees().next().unwrap();
+    /// assert_eq!((place.offset, inlinee.total()), (2, 20));
+    /// # Ok::<(), linkrepro::profile::Error>(())
+    /// ```
     pub fn functions(&self) -> impl ExactSizeIterator<Item = Function<'_>> {
         self.functions.iter().map(|record| Function {
             profile: self,

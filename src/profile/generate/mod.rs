@@ -36,11 +36,15 @@ const AMBIGUOUS: [&[u8]; 2] = [b"__cxx_global_var_init", b"__tls_init"];
 
 /// Makes profiles for one x86-64 ELF binary with pseudo probes.
 ///
-/// ```no_run
+/// ```
 /// use linkrepro::profile::Generator;
 ///
-/// let generated = Generator::new("app")?.generate(std::fs::File::open("app.perfscript")?)?;
-/// println!("{} of {} samples dropped", generated.dropped.total(), generated.samples);
+/// let script = std::fs::File::open("fixtures/probes/chain.perfscript")?;
+/// let generated = Generator::new("fixtures/probes/chain")?.generate(script)?;
+/// assert!(generated.dropped.total() < generated.samples);
+///
+/// let mut contexts = generated.profile.functions().map(|function| function.label());
+/// assert!(contexts.any(|context| context == b"[main:5 @ wrapper:2 @ work]"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]

@@ -15,12 +15,15 @@ use decode::Record;
 
 /// The pseudo probes of one file, as `-fpseudo-probe-for-profiling` leaves them.
 ///
-/// ```no_run
-/// use linkrepro::profile::Probes;
+/// ```
+/// use linkrepro::profile::{Probes, guid};
 ///
-/// for function in Probes::read(&std::fs::read("app")?)?.descriptors {
-///     println!("{} {}", function.name.escape_ascii(), function.checksum);
-/// }
+/// let probes = Probes::read(&std::fs::read("fixtures/probes/chain")?)?;
+/// assert!(probes.descriptors.iter().any(|function| function.name == b"main"));
+///
+/// let wrapper = probes.nodes.iter().find(|node| node.guid == guid(b"wrapper")).unwrap();
+/// let (caller, call) = wrapper.inlined_at.unwrap();
+/// assert_eq!((probes.nodes[caller].guid, call), (guid(b"main"), 5));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

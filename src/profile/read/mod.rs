@@ -24,6 +24,14 @@ impl Profile {
     /// If LLVM would reject the bytes, if they are cut short or start with a byte order mark, or
     /// if they pass a [limit](super#limits). What LLVM would accept and get wrong is among the
     /// [`remarks`](Self::remarks).
+    ///
+    /// ```
+    /// // LLVM skips the byte after a colon, whatever it is, and so reads a count of 5.
+    /// let profile = linkrepro::profile::Profile::read(b"f:55:1\n 1:55\n")?;
+    /// assert_eq!(profile.summary().total, 5);
+    /// assert!(profile.remarks()[0].is_misread());
+    /// # Ok::<(), linkrepro::profile::Error>(())
+    /// ```
     pub fn read(bytes: &[u8]) -> Result<Self> {
         Self::read_with(bytes, &ReadOptions::default())
     }

@@ -18,13 +18,16 @@ pub use report::{CallSites, Changed, Share, Staleness, Verdict};
 
 /// Compares a profile with code: add each file, then ask for the [`Staleness`].
 ///
-/// ```no_run
+/// ```
 /// use linkrepro::profile::{Comparison, Profile, Verdict};
 ///
-/// let profile = Profile::read(&std::fs::read("app.prof")?)?;
+/// let profile = Profile::read(b"main:9:1\n 1: 9\n !CFGChecksum: 4711\n")?;
 /// let mut comparison = Comparison::new(&profile);
-/// comparison.add("app")?;
-/// assert_eq!(comparison.staleness().verdict, Verdict::Fresh);
+/// comparison.add("fixtures/probes/chain")?;
+///
+/// let staleness = comparison.staleness();
+/// assert_eq!((staleness.verdict, staleness.samples.stale), (Verdict::Stale, 9));
+/// assert_eq!(staleness.changed[0].name, b"main");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
