@@ -1,14 +1,12 @@
 //! A rewritten object or library must link to the same bytes as the compiler's own.
 
-use std::fs;
-use std::path::Path;
-use std::process::Command;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::{Library, Object, hollow, import};
+use crate::formats::tests::Folder;
 use crate::tools;
 
 const SOURCE: &str = r#"
@@ -19,38 +17,23 @@ int zeros[100], (*pick)(int) = twice<2>;
 extern "C" int start() { return twice<3>(words[1][0]) + pick(zeros[7]) + optional(); }
 "#;
 
-fn shell(folder: &Path, script: &str) {
-    let mut command = Command::new("sh");
-    command
-        .args(["-ec", script])
-        .current_dir(folder)
-        .env("PATH", tools::search_path());
-    let done = command.output().unwrap();
-    assert!(
-        done.status.success(),
-        "{script}\n{}",
-        String::from_utf8_lossy(&done.stderr)
-    );
-}
-
-fn folder() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("a.cpp"), SOURCE).unwrap();
+fn folder() -> Folder {
+    let folder = Folder::with(&[]).unwrap();
+    folder.write("a.cpp", SOURCE);
     folder
 }
 
 /// `make` writes `in`, and `link` makes `out` of it.
 fn links_the_same(make: &str, link: &str, rewrite: fn(&[u8]) -> Vec<u8>) {
     let folder = folder();
-    let (folder, input) = (folder.path(), folder.path().join("in"));
-    shell(folder, &format!("{make}; {link}; mv out expected"));
-    let written = rewrite(&fs::read(&input).unwrap());
+    folder.run(&format!("{make}; {link}; mv out expected"));
+    let written = rewrite(&folder.read("in"));
     assert!(
         rewrite(&written) == written,
         "{make}: a second writing differs"
     );
-    fs::write(&input, written).unwrap();
-    shell(folder, &format!("{link}; cmp out expected # {make}"));
+    folder.write("in", written);
+    folder.run(&format!("{link}; cmp out expected # {make}"));
 }
 
 fn object(bytes: &[u8]) -> Vec<u8> {
@@ -139,16 +122,15 @@ fn libraries_of_each_dialect_keep_their_index() {
         );
         // GNU ld goes by the index alone. It is given our writing of each dialect.
         let folder = folder();
-        shell(folder.path(), &make);
-        let bytes = fs::read(folder.path().join("in")).unwrap();
+        folder.run(&make);
+        let bytes = folder.read("in");
         let written = Library::parse(&bytes).unwrap().write();
         assert!(
             Library::parse(&written).unwrap().write() == written,
             "{flags}"
         );
-        fs::write(folder.path().join("in"), written).unwrap();
-        shell(
-            folder.path(),
+        folder.write("in", written);
+        folder.run(
             "ld.bfd -e start in -o out; ld.bfd -e start plain.a -o expected; cmp out expected",
         );
     }
@@ -158,9 +140,9 @@ static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     let folder = folder();
     let make = "clang -w -c a.cpp -o elf --target=x86_64; clang -w -c a.cpp -o coff --target=x86_64-windows-msvc
         llvm-ar rc library elf; clang -w -c a.cpp -o crel --target=x86_64 -Wa,--crel,--allow-experimental-crel";
-    shell(folder.path(), make);
+    folder.run(make);
     ["elf", "coff", "library", "crel"]
-        .map(|name| fs::read(folder.path().join(name)).unwrap())
+        .map(|name| folder.read(name))
         .into()
 });
 

@@ -13,18 +13,18 @@ use std::process::Command;
 use super::{Requests, Source};
 use crate::tools;
 
-struct Folder(tempfile::TempDir);
+pub struct Folder(tempfile::TempDir);
 
 impl Folder {
     /// None, and the test is skipped by name, if one of `programs` is absent.
-    fn with(programs: &[&str]) -> Option<Self> {
+    pub fn with(programs: &[&str]) -> Option<Self> {
         let absent = tools::lacks(&["bash"]) || tools::lacks(programs);
         (!absent).then(|| Self(tempfile::tempdir().unwrap()))
     }
 
     /// The output of a script that must succeed. It has `obj` and `put` from the prelude.
     #[track_caller]
-    fn run(&self, script: &str) -> String {
+    pub fn run(&self, script: &str) -> String {
         let prelude = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/roundtrip/prelude.sh");
         let done = Command::new("bash")
             .args(["-ec", &format!("source \"$0\"\n{script}"), prelude])
@@ -41,11 +41,11 @@ impl Folder {
         self.0.path().join(name)
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), bytes).unwrap();
     }
 
