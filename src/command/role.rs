@@ -7,9 +7,12 @@ pub enum Role {
     Other,
     /// In no table. Kept as typed.
     Unknown,
-    /// Changes how the inputs after it are read: groups, `--start-lib`, `--whole-archive`,
-    /// `--as-needed`, and their ends.
+    /// Changes how the inputs after it are read: `--whole-archive`, `--as-needed`, and their ends.
     InputMode,
+    StartGroup,
+    EndGroup,
+    StartLib,
+    EndLib,
     /// Makes the linker print something and stop, whatever else is there: `--help`, `--version`.
     Query,
 

@@ -31,7 +31,9 @@ pub static OPTIONS: Table = Table::new(&[
     row("n nmagic N --omagic", Flag, Magic),
     row("push-state", Flag, PushState),
     row("pop-state", Flag, PopState),
-    row("( ) start-group end-group whole-archive no-whole-archive as-needed no-as-needed add-needed
+    row("( start-group", Flag, StartGroup),
+    row(") end-group", Flag, EndGroup),
+    row("whole-archive no-whole-archive as-needed no-as-needed add-needed
          no-add-needed copy-dt-needed-entries no-copy-dt-needed-entries", Flag, InputMode),
     row("b format", Value, Format),
     row("m", Value, Machine),

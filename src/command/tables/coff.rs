@@ -22,7 +22,8 @@ pub static OPTIONS: Table = Table::new(&[
     row("lldignoreenv", Flag, IgnoreEnvironment),
     row("nodefaultlib", Optional, NoDefaultLibrary),
     row("disallowlib", Joined, NoDefaultLibrary),
-    row("start-lib end-lib", Flag, InputMode),
+    row("start-lib", Flag, StartLib),
+    row("end-lib", Flag, EndLib),
     row("machine", Joined, Machine),
 
     row("out", Joined, Output),

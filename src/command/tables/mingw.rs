@@ -13,7 +13,9 @@ pub static OPTIONS: Table = Table::new(&[
     row("L", Value, LibraryFolder),
     row("Bstatic dn non_shared static", Flag, Static),
     row("Bdynamic dy call_shared", Flag, Dynamic),
-    row("start-group end-group whole-archive no-whole-archive as-needed", Flag, InputMode),
+    row("start-group", Flag, StartGroup),
+    row("end-group", Flag, EndGroup),
+    row("whole-archive no-whole-archive as-needed", Flag, InputMode),
     row("m", Value, Machine),
 
     row("o", Value, Output),

@@ -23,8 +23,11 @@ pub static OPTIONS: Table = Table::new(&[
     row("N --omagic", Flag, Magic),
     row("push-state", Flag, PushState),
     row("pop-state", Flag, PopState),
-    row("( ) start-group end-group start-lib end-lib whole-archive no-whole-archive as-needed
-         no-as-needed", Flag, InputMode),
+    row("( start-group", Flag, StartGroup),
+    row(") end-group", Flag, EndGroup),
+    row("start-lib", Flag, StartLib),
+    row("end-lib", Flag, EndLib),
+    row("whole-archive no-whole-archive as-needed no-as-needed", Flag, InputMode),
     row("b format", Value, Format),
     row("m", Value, Machine),
 

@@ -1,18 +1,17 @@
 //! Removing inputs and options from the command line.
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use super::Named;
 use crate::command::{Arg, Kind, Role};
 use crate::reduce::candidate::{Candidate, leaf};
 use crate::reduce::reducer::Reducer;
 
-/// Options that must go together or not at all, without their dashes.
-const PAIRS: [(&[&str], &[&str]); 3] = [
-    (&["start-group", "("], &["end-group", ")"]),
-    (&["start-lib"], &["end-lib"]),
-    (&["push-state"], &["pop-state"]),
+/// Options that must go together or not at all.
+const PAIRS: [(Role, Role); 3] = [
+    (Role::StartGroup, Role::EndGroup),
+    (Role::StartLib, Role::EndLib),
+    (Role::PushState, Role::PopState),
 ];
 
 pub fn is_input(arg: &Arg) -> bool {
@@ -72,17 +71,11 @@ fn option_pieces(kind: Kind, args: &[Arg]) -> Vec<Vec<usize>> {
         .enumerate()
         .filter(|(_, arg)| !is_input(arg) && !must_stay(kind, arg))
     {
-        let name = arg.before.trim_start_with(|c| c == '-' || c == '/');
-        let is_any = |names: &[&str]| {
-            names
-                .iter()
-                .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
-        };
         let closed = PAIRS
             .iter()
-            .position(|pair| is_any(pair.1))
+            .position(|pair| pair.1 == arg.role)
             .and_then(|pair| open[pair].pop());
-        if let Some(pair) = PAIRS.iter().position(|pair| is_any(pair.0)) {
+        if let Some(pair) = PAIRS.iter().position(|pair| pair.0 == arg.role) {
             open[pair].push(pieces.len());
         }
         match closed {
@@ -105,4 +98,34 @@ pub fn chroot(reducer: &mut Reducer) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::command::{self, Invocation};
+
+    #[test]
+    fn the_two_ends_of_a_pair_are_one_piece_in_any_spelling() {
+        for (kind, words) in [
+            (
+                Kind::Lld,
+                "-( --start-lib --push-state --pop-state -end-lib --end-group",
+            ),
+            (
+                Kind::Bfd,
+                "--start-gr --push-state -( -) --pop-state --end-gr",
+            ),
+        ] {
+            let args = words.split(' ').map(Into::into).collect();
+            let link = command::parse(
+                kind,
+                &Invocation {
+                    args,
+                    ..Invocation::default()
+                },
+            );
+            assert_eq!(option_pieces(kind, &link.args), [[0, 5], [1, 4], [2, 3]]);
+        }
+    }
 }
