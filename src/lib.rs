@@ -13,6 +13,7 @@ pub mod profile;
 mod archive;
 mod capture;
 mod command;
+mod demangle;
 mod diff;
 mod discover;
 mod formats;

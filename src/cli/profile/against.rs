@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::demangle::demangle;
 use crate::cli::output;
+use crate::demangle::demangle;
 use crate::profile::{Comparison, ErrorKind, Profile};
 use crate::text::Text;
 use crate::validate::{self, Freshness, percent};

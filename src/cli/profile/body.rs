@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::demangle::demangle;
 use crate::cli::output;
+use crate::demangle::demangle;
 use crate::profile::{Body, Location, Name};
 use crate::text::Text;
 

@@ -4,7 +4,6 @@ mod against;
 mod body;
 mod check;
 mod convert;
-mod demangle;
 mod files;
 mod generate;
 mod show;

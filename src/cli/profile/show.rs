@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::body::Listing;
-use super::demangle::demangle;
 use super::files::Reading;
 use crate::cli::{Status, output};
+use crate::demangle::demangle;
 use crate::profile::{Function, Profile, guid};
 use crate::text::{self, Text};
 use crate::validate::{Overview, percent};

@@ -12,6 +12,7 @@ use regex::bytes::{Captures, Regex};
 
 use super::names::{self, Context};
 use super::public::is_public;
+use crate::demangle;
 use crate::reduce::candidate::Candidate;
 
 /// Starts of words that mean something to a linker. Only what follows them is replaced.
@@ -158,7 +159,9 @@ impl Renaming {
         let is_symbol_byte = |byte: &u8| is_word_byte(byte) || b"?@$".contains(byte);
         let symbols = plain.chunk_by(|a, b| is_symbol_byte(a) == is_symbol_byte(b));
         let readable = symbols
-            .flat_map(|symbol| demangle(symbol).map_or_else(|| symbol.to_vec(), String::into_bytes))
+            .flat_map(|symbol| {
+                demangle::as_a_linker(symbol).map_or_else(|| symbol.to_vec(), String::into_bytes)
+            })
             .collect();
         [plain, readable]
     }
@@ -171,21 +174,6 @@ impl Renaming {
             .iter()
             .map(|old| (self.apply(old), old));
         rows.filter(|(new, old)| new != *old).collect()
-    }
-}
-
-fn demangle(symbol: &[u8]) -> Option<String> {
-    match symbol {
-        [b'_', b'Z', ..] => cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok(),
-        [b'_', b'R', ..] => Some(format!(
-            "{:#}",
-            rustc_demangle::try_demangle(symbol.to_str().ok()?).ok()?
-        )),
-        [b'?', ..] => {
-            msvc_demangler::demangle(symbol.to_str().ok()?, msvc_demangler::DemangleFlags::llvm())
-                .ok()
-        }
-        _ => None,
     }
 }
 
@@ -234,5 +222,7 @@ mod tests {
             names.restore(b"symbol: _name0\n")[1],
             b"symbol: ns::f(int)\n"
         );
+        let names = renaming(&["_ZN2ns1f17h0123456789abcdefE"]);
+        assert_eq!(names.restore(b"_name0")[1], b"ns::f::h0123456789abcdef");
     }
 }

@@ -18,6 +18,15 @@ impl Write for Bounded {
 
 /// None for a symbol that is not mangled. A suffix such as `.llvm.123` is left out.
 pub fn demangle(symbol: &[u8]) -> Option<String> {
+    read(symbol, "_")
+}
+
+/// As a linker shows it, which takes Rust's older scheme for C++ and so keeps the hash.
+pub fn as_a_linker(symbol: &[u8]) -> Option<String> {
+    read(symbol, "_R")
+}
+
+fn read(symbol: &[u8], rust_prefix: &str) -> Option<String> {
     let symbol = str::from_utf8(symbol).ok()?;
     if symbol.len() > MAX_SYMBOL {
         return None;
@@ -25,7 +34,7 @@ pub fn demangle(symbol: &[u8]) -> Option<String> {
     let stem = symbol.split('.').next()?;
     let mut name = Bounded(String::new());
     if let Ok(rust) = rustc_demangle::try_demangle(symbol)
-        && symbol.starts_with('_')
+        && symbol.starts_with(rust_prefix)
     {
         write!(name, "{rust:#}").ok()?;
     } else if stem.starts_with("_Z") {
