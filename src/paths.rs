@@ -111,6 +111,11 @@ impl Style {
 /// Names inside an archive are written the same way on every system.
 pub const ARCHIVE: Style = Style { windows: false };
 
+/// The last part of a path, whichever system wrote it.
+pub fn leaf(path: &[u8]) -> &[u8] {
+    &path[path.rfind_byteset("/\\").map_or(0, |at| at + 1)..]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -14,6 +14,7 @@ mod write;
 
 pub use crate::layout::{Content, Entry};
 pub use manifest::Manifest;
+pub use name::has_extension;
 #[cfg(fuzzing)]
 pub use read::fuzz;
 pub use read::{Listing, Refused, Unpacked, list, unpack, verify};

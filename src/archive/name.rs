@@ -13,11 +13,18 @@ pub enum Compression {
     Zstd,
 }
 
-const EXTENSIONS: [(&str, Compression); 3] = [
+const EXTENSIONS: [(&str, Compression); 4] = [
+    (".tar", Compression::None),
     (".tar.gz", Compression::Gzip),
     (".tgz", Compression::Gzip),
     (".tar.zst", Compression::Zstd),
 ];
+
+/// Whether a file is named like an archive.
+pub fn has_extension(path: &Path) -> bool {
+    let lower = text::bytes(path).to_ascii_lowercase();
+    EXTENSIONS.iter().any(|(end, _)| lower.ends_with_str(end))
+}
 
 /// The top folder and the compression of an archive with this name.
 pub fn split(path: &Path) -> (BString, Compression) {

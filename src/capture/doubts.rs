@@ -60,7 +60,7 @@ pub fn of_command(link: &Link, replayed: &[Arg]) -> Vec<Warning> {
         ));
     }
     for arg in replayed {
-        let words = || bstr::join(" ", arg.words());
+        let words = || arg.typed();
         let cause = match arg.role {
             Role::RunsCode => "runs code that is not packed, and needs `replay --trust`",
             Role::Unknown if names_a_file(link, &words()) => {

@@ -179,7 +179,7 @@ fn spawn<'scope, T: Send + 'scope>(
     work: impl FnOnce() -> Result<T> + Send + 'scope,
 ) -> impl FnOnce() -> Result<T> + Send + 'scope {
     let thread = thread::Builder::new()
-        .stack_size(16 << 20)
+        .stack_size(crate::discover::STACK)
         .spawn_scoped(scope, work);
     || {
         thread?

@@ -10,7 +10,7 @@ use super::output::{self, note, say, warn};
 use super::{Status, flags};
 use crate::linker::{self, Ending};
 use crate::replay::{self, Options, Report, Run, Trial, Verdict};
-use crate::text::{Text, count, pasteable, printable, printable_lines};
+use crate::text::{count, pasteable, printable, printable_lines};
 
 const SHOWN_LINES: usize = 60;
 /// cmd's `cd` stays on its drive.
@@ -264,11 +264,8 @@ fn summary(report: &Report, run: &Run) -> String {
 }
 
 fn version(trial: &Trial) -> String {
-    let line = trial
-        .version
-        .as_ref()
-        .map_or("an unknown version".into(), Text::to_string);
-    line.replace(" (compatible with GNU linkers)", "")
+    let line = trial.version.as_deref().map(linker::bare_version);
+    line.map_or("an unknown version".into(), |line| line.to_string())
 }
 
 /// Each distinct item with its count, in order of first appearance.

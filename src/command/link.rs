@@ -135,6 +135,11 @@ impl Arg {
         self.lead.clone().into_iter().chain([last.into()])
     }
 
+    /// The words with a space between them, for people.
+    pub fn typed(&self) -> BString {
+        bstr::join(" ", self.words()).into()
+    }
+
     /// The option without its value, for people: `-o`, `/order:@`. Empty for a plain input.
     pub fn option(&self) -> BString {
         match &self.lead {

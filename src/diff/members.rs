@@ -1,6 +1,5 @@
 //! How two static libraries differ.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -44,9 +43,7 @@ fn items(members: &[Member]) -> Vec<Item<'_>> {
 }
 
 fn read(path: &Path) -> io::Result<Vec<Member>> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    let source = Source::file(file, size);
+    let source = Source::open(path)?;
     let members = library::members(&source).into_iter().map(|member| {
         let mut hasher = blake3::Hasher::new();
         // A thin archive has only names. Its members are inputs, and are compared as such.

@@ -11,11 +11,9 @@ mod side;
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use bstr::ByteSlice;
 use serde::Serialize;
 
 pub use self::functions::Function;
@@ -23,7 +21,7 @@ use self::moves::Moves;
 use self::side::{File, Side};
 use crate::archive::manifest::Linker;
 use crate::command::Role;
-use crate::formats::FileKind;
+use crate::formats::{FileKind, Source};
 use crate::linker::{self, Ending};
 use crate::text::Text;
 
@@ -136,8 +134,7 @@ pub fn diff(first: &Path, second: &Path) -> Result<Difference> {
     }
 
     // ld.lld's own archives leave out the end of its version line, and lld-link's all of it.
-    let versions = [&a, &b].map(|side| side.linker.version.split_str(" (compatible").next());
-    let versions = versions.map(Option::unwrap_or_default);
+    let versions = [&a, &b].map(|side| linker::bare_version(&side.linker.version));
     let same_version = versions[0] == versions[1] || versions.iter().any(|line| line.is_empty());
     let same_linker = same_version && a.linker.kind == b.linker.kind;
     let endings = a.ending.zip(b.ending).filter(|(a, b)| a != b);
@@ -163,6 +160,7 @@ fn look_into(
         files.map(|file| file.name.clone()),
         files.map(|file| file.stored.size),
     );
+    let kind = |path| Source::open(path).and_then(|file| file.kind(0..file.len()));
     let small = changed.sizes.iter().all(|&size| size <= LONGEST_TEXT);
     match [kind(&a)?, kind(&b)?] {
         _ if files
@@ -193,10 +191,4 @@ fn look_into(
         _ => {}
     }
     Ok(Some(changed))
-}
-
-fn kind(path: &Path) -> Result<FileKind> {
-    let mut start = Vec::new();
-    fs::File::open(path)?.take(64).read_to_end(&mut start)?;
-    Ok(FileKind::of(&start))
 }

@@ -30,7 +30,7 @@ pub fn compare(a: &Side, b: &Side, moves: &Moves, alone: [HashSet<&[u8]>; 2]) ->
         &Vec::from_iter(ours.iter().map(|it| key(it, translate))),
         &Vec::from_iter(theirs.iter().map(|it| key(it, BString::clone))),
     );
-    let typed = |argument: &Argument| bstr::join(" ", argument.arg.words()).into();
+    let typed = |argument: &Argument| argument.arg.typed().into();
     let mut changes = Changes::unpaired(&ours, &theirs, &partners, |it| typed(it));
     changes.moved = Vec::from_iter(
         order::moved(&partners)

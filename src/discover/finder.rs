@@ -107,7 +107,7 @@ pub fn working_folder(link: &Link) -> PathBuf {
 /// The reason for a file that an argument names.
 pub fn typed(arg: &Arg) -> Why {
     Why {
-        named: bstr::join(" ", arg.words()).into(),
+        named: arg.typed().into(),
         by: None,
     }
 }

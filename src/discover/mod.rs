@@ -23,6 +23,9 @@ pub use finder::File;
 
 use finder::Finder;
 
+/// Discovery follows scripts within scripts, and needs more stack than some systems give.
+pub const STACK: usize = 16 << 20;
+
 type Environment = BTreeMap<OsString, OsString>;
 
 /// Everything that a link reads. It may be more, where a linker's choice depends on its symbols.

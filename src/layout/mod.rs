@@ -64,7 +64,7 @@ pub fn plan(link: &Link, inputs: &mut Inputs) -> Plan {
         .iter()
         .filter(|arg| arg.role == Role::MovesOutputs)
     {
-        let words = bstr::join(" ", arg.words());
+        let words = arg.typed();
         plan.warnings.push(Warning::differs(
             &words,
             "moves outputs by their paths, which we cannot map",

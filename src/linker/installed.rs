@@ -53,7 +53,7 @@ impl Installed {
                 .zip(&theirs)
                 .take_while(|(a, b)| a == b)
                 .count();
-            (version.is_empty() || same_version(line, version), agreed)
+            (version.is_empty() || found.has_version(version), agreed)
         };
         let mut best: Option<Self> = None;
         for program in candidates(kind, number.first().copied(), env) {
@@ -168,16 +168,21 @@ impl Installed {
         }
     }
 
+    /// Whether it is the build that a version line names.
+    pub fn has_version(&self, line: &[u8]) -> bool {
+        self.version.as_deref().map(bare_version) == Some(bare_version(line))
+    }
+
     /// Lets it load a shared library.
     pub fn add_library(&mut self, library: &Path, env: &Environment) {
         self.own_files.extend(own_files::of_library(library, env));
     }
 }
 
-/// Whether two version lines name one build. Only some of lld's flavors add the remark.
-pub fn same_version(a: &[u8], b: &[u8]) -> bool {
-    let bare = |line: &[u8]| line.replace("(compatible with GNU linkers)", "");
-    bare(a).trim_ascii() == bare(b).trim_ascii()
+/// A version line without the remark that only some of lld's flavors add.
+pub fn bare_version(line: &[u8]) -> Text {
+    let line = line.replace("(compatible with GNU linkers)", "");
+    line.trim_ascii().into()
 }
 
 fn serves(found: Kind, wanted: Kind) -> bool {

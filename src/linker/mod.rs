@@ -12,7 +12,7 @@ mod query;
 
 pub use confine::Confinement;
 pub use host::{catch_interrupts, interrupted, private_folder};
-pub use installed::{Installed, answer_path, llvm_installations, same_version};
+pub use installed::{Installed, answer_path, bare_version, llvm_installations};
 pub use job::{Environment, Finished, Job, Streams, search_path, which};
 pub use outcome::{Ending, Fingerprint, Outcome, Section};
 pub use query::{ask, version};

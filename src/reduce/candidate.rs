@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -14,9 +14,9 @@ use tempfile::{NamedTempFile, TempPath};
 use walkdir::WalkDir;
 
 use super::scrub::Renaming;
-use crate::archive::manifest::{LOG, MANIFEST, REPLAY_CMD, REPLAY_SH, RESPONSE, VERSION};
+use crate::archive::manifest::describes_the_link;
 use crate::command::Arg;
-use crate::formats::FileKind;
+use crate::formats::{FileKind, Source};
 use crate::paths::HOST;
 use crate::replay::Opened;
 use crate::text::{bytes, printable};
@@ -100,8 +100,7 @@ impl File {
     }
 
     fn adopt(path: PathBuf, name: &[u8]) -> Result<Self> {
-        let mut start = Vec::new();
-        fs::File::open(&path)?.take(64).read_to_end(&mut start)?;
+        let kind = Source::open(&path).and_then(|file| file.kind(0..file.len()))?;
         let (hash, stamp) = (
             Hasher::new_derive_key("an input as it came")
                 .update(name)
@@ -114,7 +113,7 @@ impl File {
             stamp,
         };
         Ok(Self {
-            kind: FileKind::of(&start),
+            kind,
             contents: contents.into(),
         })
     }
@@ -131,18 +130,12 @@ pub fn symlink_target(link: &Path) -> io::Result<BString> {
     Ok(bytes(&fs::read_link(link)?).iter().map(slash).collect())
 }
 
-/// The last part of a path, whichever system wrote it.
-pub fn leaf(name: &[u8]) -> &[u8] {
-    &name[name.rfind_byteset("/\\").map_or(0, |at| at + 1)..]
-}
-
 impl Candidate {
     /// Takes over the files of an archive, but for our own and the originals of rewritten ones.
     pub fn of(opened: &Opened, args: Vec<Arg>) -> Result<Self> {
         let inputs = opened.manifest.iter().flat_map(|manifest| &manifest.inputs);
         let originals = inputs.filter_map(|input| Some(&input.rewritten_from.as_ref()?.path[..]));
-        let own = [RESPONSE, VERSION, LOG, REPLAY_SH, REPLAY_CMD, MANIFEST].map(str::as_bytes);
-        let left_out: BTreeSet<_> = originals.chain(own).collect();
+        let originals: BTreeSet<_> = originals.collect();
         let mut candidate = Self {
             args,
             ..Self::default()
@@ -152,7 +145,8 @@ impl Candidate {
         for entry in WalkDir::new(&opened.root).min_depth(1) {
             let entry = entry?;
             let name = name_below(&opened.root, entry.path()).unwrap_or_default();
-            if left_out.contains(&name[..]) || !seen.insert(HOST.fold(&name)) {
+            let left_out = describes_the_link(&name) || originals.contains(&name[..]);
+            if left_out || !seen.insert(HOST.fold(&name)) {
                 continue;
             } else if entry.file_type().is_dir() {
                 candidate.folders.insert(name);

@@ -9,7 +9,8 @@ use regex::bytes::{Captures, Regex};
 
 use super::scrub::Renaming;
 use crate::command::Kind;
-use crate::linker::{Ending, Fingerprint, messages};
+use crate::linker::messages::{self, complaints};
+use crate::linker::{Ending, Fingerprint, Outcome};
 use crate::text::printable;
 
 /// What one run of a candidate's link did.
@@ -19,6 +20,15 @@ pub struct Ran {
     pub log: Vec<u8>,
     /// The main output of a link that succeeded: with stamps masked, and as it is.
     pub output: Option<(Fingerprint, Hash)>,
+}
+
+impl Ran {
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            ending: self.ending,
+            output: self.output.as_ref().map(|output| output.0.clone()),
+        }
+    }
 }
 
 pub enum Goal {
@@ -85,13 +95,6 @@ fn essence(headline: &[u8]) -> BString {
     };
     let masked = |part: &Captures| figure.replace_all(&part[0], &b"N"[..]).into_owned();
     moving.replace_all(text, masked).into_owned().into()
-}
-
-/// The errors in a log, or its plain lines if it has none that we know.
-pub fn complaints(kind: Kind, log: &[u8]) -> Vec<messages::Message> {
-    Some(messages::errors_of(kind, log))
-        .filter(|errors| !errors.is_empty())
-        .unwrap_or_else(|| messages::plain_lines(log))
 }
 
 impl Failure {

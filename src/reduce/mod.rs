@@ -79,6 +79,17 @@ pub enum Stop {
     OutOfTime,
 }
 
+impl Stop {
+    /// None if there is no deadline.
+    fn time_left(deadline: Option<Instant>) -> Result<Option<Duration>, Self> {
+        match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+            _ if linker::interrupted().is_some() => Err(Self::Interrupted),
+            Some(Duration::ZERO) => Err(Self::OutOfTime),
+            left => Ok(left),
+        }
+    }
+}
+
 /// The whole link does not do what was to be kept.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -133,10 +144,9 @@ pub fn reduce(
     options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report> {
-    // Discovery follows scripts within scripts, and needs more stack than some systems give.
     thread::scope(|scope| {
         let work = thread::Builder::new()
-            .stack_size(16 << 20)
+            .stack_size(crate::discover::STACK)
             .spawn_scoped(scope, || run(archive, options, progress));
         work?
             .join()

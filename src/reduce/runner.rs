@@ -16,9 +16,8 @@ use super::goal::{Goal, Ran};
 use super::stage::Stage;
 use crate::archive::manifest::{LOG, PRIVATE, RESPONSE, Why};
 use crate::command::{self, Invocation, Kind, Role};
-use crate::discover::{self, Before};
 use crate::formats::FileKind;
-use crate::linker::{self, Ending, Fingerprint, Finished, Job, Streams};
+use crate::linker::{Ending, Fingerprint, Finished, Job, Streams};
 use crate::paths::HOST;
 use crate::replay::{self, Prepared};
 use crate::text::{Text, bytes, path};
@@ -73,7 +72,7 @@ impl Runner {
             RESPONSE,
             &command::write_response(self.kind, &candidate.args),
         )?;
-        fs::create_dir_all(stage.root.join(PRIVATE).join("tmp"))
+        fs::create_dir_all(stage.root.join(PRIVATE).join(replay::TEMPORARY))
             .context("cannot make a temporary folder")?;
         let mut job = Job {
             cwd: stage.root.clone(),
@@ -105,29 +104,12 @@ impl Runner {
     }
 
     pub fn survey(&self, stage: &mut Stage, candidate: &Candidate) -> Result<Survey> {
-        let Job {
-            program,
-            args,
-            cwd,
-            env,
-            ..
-        } = self.job(stage, candidate)?;
-        let invocation = Invocation {
-            program,
-            args,
-            cwd,
-            env,
-        };
-        let link = command::parse(self.kind, &invocation);
-        let inputs = discover::discover(&link, &invocation.env, &Before::default());
+        let job = self.job(stage, candidate)?;
+        let (link, inputs) = replay::discover_job(&job, self.kind);
         let top = [&HOST.below_root(bytes(&stage.root))[..], b"/"].concat();
         let aliases = Aliases::of(candidate, &inputs, &top);
         let typed: BTreeSet<_> = link.values(Role::Input).collect();
-        let reals = inputs.files.iter().map(|file| &file.real);
-        let outside = reals
-            .filter(|real| !real.starts_with(&stage.root))
-            .map(Text::of)
-            .collect();
+        let outside = replay::outside(&inputs, &stage.root);
         let files = inputs
             .files
             .into_iter()
@@ -146,7 +128,7 @@ impl Runner {
                 ))
             });
         let passed = inputs.trail.folders.iter().chain(inputs.trail.links.keys());
-        let start = name_below(&stage.root, &invocation.cwd).unwrap_or_default();
+        let start = name_below(&stage.root, &job.cwd).unwrap_or_default();
         Ok(Survey {
             files: files.collect(),
             outside,
@@ -270,16 +252,5 @@ impl Runner {
             _ => goal.is_met(self.kind, &ran, candidate.renaming.as_deref()),
         };
         Ok(met.then_some(ran))
-    }
-}
-
-impl Stop {
-    /// None if there is no deadline.
-    pub(super) fn time_left(deadline: Option<Instant>) -> Result<Option<Duration>, Self> {
-        match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
-            _ if linker::interrupted().is_some() => Err(Self::Interrupted),
-            Some(Duration::ZERO) => Err(Self::OutOfTime),
-            left => Ok(left),
-        }
     }
 }

@@ -11,10 +11,10 @@ use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 use walkdir::WalkDir;
 
-use super::candidate::{Candidate, Contents, Stamp, leaf, name_below, symlink_target};
+use super::candidate::{Candidate, Contents, Stamp, name_below, symlink_target};
 use crate::archive;
 use crate::linker::Job;
-use crate::paths::{ARCHIVE, HOST};
+use crate::paths::{ARCHIVE, HOST, leaf};
 use crate::text::{bytes, path, printable};
 
 pub struct Stage {

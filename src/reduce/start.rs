@@ -12,8 +12,7 @@ use super::stage::Stage;
 use super::{Keep, NotReproduced};
 use crate::archive::manifest::PRIVATE;
 use crate::command::{Arg, Role};
-use crate::linker::{self, Outcome};
-use crate::replay::{Errors, Opened, Original, Spellings};
+use crate::replay::{Errors, Opened, Original, Spellings, TEMPORARY};
 use crate::text::{bytes, printable, printable_lines};
 
 /// A trial that takes this much longer than the whole link did is given up.
@@ -25,7 +24,7 @@ fn patience(first: Duration) -> Duration {
 pub fn first_candidate(opened: &Opened, runner: &Runner, stage: &mut Stage) -> Result<Candidate> {
     // This makes the folders for the outputs, which a linker's own archive lacks.
     runner.prepared.job_with(&opened.root, None)?;
-    let _ = std::fs::remove_dir(opened.root.join(PRIVATE).join("tmp"));
+    let _ = std::fs::remove_dir(opened.root.join(PRIVATE).join(TEMPORARY));
     let mut args = runner.prepared.args.clone();
     let start = bytes(&runner.prepared.start);
     if !start.is_empty() {
@@ -122,9 +121,7 @@ fn compare_with_record(opened: &Opened, runner: &Runner, ran: &Ran) -> Result<()
     let Some(original) = Original::of(opened, &spellings) else {
         return Ok(());
     };
-    let version = runner.prepared.linker.version.as_ref();
-    let same_version =
-        version.is_some_and(|version| linker::same_version(version, &opened.version));
+    let same_version = runner.prepared.linker.has_version(&opened.version);
     let errors = Errors::read(&ran.log, runner.kind, &spellings, Some(&opened.root));
     let errors = crate::replay::failed(ran.ending).then_some(&errors);
     let differences = original
@@ -166,13 +163,4 @@ fn same_output(
         fingerprint.clone(),
         (second_hash == *hash && !has_time).then_some(*hash),
     ))
-}
-
-impl Ran {
-    pub fn outcome(&self) -> Outcome {
-        Outcome {
-            ending: self.ending,
-            output: self.output.as_ref().map(|output| output.0.clone()),
-        }
-    }
 }

@@ -35,10 +35,7 @@ impl Errors {
     /// Reads the log of a link by a linker of `kind`. `root` is the folder of a replay, and None
     /// for the original link.
     pub fn read(log: &[u8], kind: Kind, spellings: &Spellings, root: Option<&Path>) -> Self {
-        let mut found = messages::errors_of(kind, log);
-        if found.is_empty() {
-            found = messages::plain_lines(log);
-        }
+        let mut found = messages::complaints(kind, log);
         let before = found.len();
         found.retain(|error| !error.headline.starts_with(b"too many errors emitted"));
         let cut_short = found.len() < before;

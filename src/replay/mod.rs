@@ -15,6 +15,7 @@ mod prepared;
 mod reads;
 mod report;
 mod runs;
+mod snapshot;
 mod spelling;
 mod trust;
 
@@ -28,7 +29,8 @@ pub use errors::Errors;
 pub use judge::{Original, failed};
 pub use opened::Opened;
 pub use outputs::is_inside;
-pub use prepared::{Prepared, run};
+pub use prepared::{Prepared, TEMPORARY, run};
+pub use reads::{discover_job, outside};
 pub use report::{Report, Run, Trial, Verdict};
 pub use spelling::Spellings;
 

@@ -1,19 +1,19 @@
 //! An archive never holds its LTO plugin: the receiver's own takes its place.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::Opened;
-use super::trust::{ADVICE, runs_code, typed};
+use super::trust::{ADVICE, runs_code};
 use crate::archive::manifest::{PRIVATE, Plugin, PluginKind};
 use crate::command::{Arg, Link, Role};
 use crate::formats::{self, Source, library};
 use crate::linker::{self, Environment, Installed};
-use crate::text::{self, bytes};
+use crate::paths::leaf;
+use crate::text::{self, bytes, printable};
 
 const LLVM_PLUGIN: &str = "LLVMgold.so";
 const GCC_PLUGIN: &str = "liblto_plugin";
@@ -63,7 +63,7 @@ pub fn substitute(
                     Some(PluginKind::Gcc) => {
                         bail!(
                             "GCC's LTO (`{}`) runs the compiler with options from the archive; {ADVICE}",
-                            typed(arg)
+                            printable(&arg.typed())
                         )
                     }
                     None if trust => continue,
@@ -78,12 +78,6 @@ pub fn substitute(
     Ok(())
 }
 
-fn file_name(path: &[u8]) -> &[u8] {
-    path.rsplit(|byte| b"/\\".contains(byte))
-        .next()
-        .unwrap_or(path)
-}
-
 fn kind_by_name(path: &[u8]) -> Option<PluginKind> {
     let kinds = [
         ("LLVMgold", PluginKind::Llvm),
@@ -91,7 +85,7 @@ fn kind_by_name(path: &[u8]) -> Option<PluginKind> {
     ];
     let found = kinds
         .iter()
-        .find(|(name, _)| file_name(path).starts_with_str(name));
+        .find(|(name, _)| leaf(path).starts_with_str(name));
     found.map(|(_, kind)| *kind)
 }
 
@@ -103,13 +97,11 @@ fn recorded_kind(recorded: Option<&Plugin>, arg: &Arg) -> Option<PluginKind> {
 
 fn holds_lto_code(root: &Path) -> bool {
     let holds = |path: &Path| {
-        let file = File::open(path).ok()?;
-        let size = file.metadata().ok()?.len();
-        let source = Source::file(file, size);
+        let source = Source::open(path).ok()?;
         let members = library::members(&source)
             .into_iter()
             .map(|member| member.data);
-        let objects = std::iter::once(0..size).chain(members);
+        let objects = std::iter::once(0..source.len()).chain(members);
         let mut requests = objects.map(|object| formats::requests(&source, object));
         Some(requests.any(|requests| requests.gcc_lto || requests.bitcode))
     };
@@ -153,7 +145,7 @@ impl Gcc {
     fn find(recorded: Option<&Plugin>, env: &mut Environment) -> Result<Self> {
         let variable = |name| recorded.and_then(|plugin| plugin.environment.get(name));
         // The recorded name tells a cross or versioned compiler. We take no path from the archive.
-        let name = variable("COLLECT_GCC").map(|path| file_name(path));
+        let name = variable("COLLECT_GCC").map(|path| leaf(path));
         let name = name.filter(|name| {
             name.split_str("-")
                 .any(|part| matches!(part, b"gcc" | b"g++"))
@@ -183,7 +175,7 @@ impl Gcc {
     }
 
     fn adapt(&self, option: &mut Arg) {
-        if file_name(&option.value).starts_with(b"lto-wrapper") {
+        if leaf(&option.value).starts_with(b"lto-wrapper") {
             option.value = bytes(&self.wrapper).into();
         } else if option.value.starts_with(b"-fresolution=") {
             option.value = format!("-fresolution={PRIVATE}/lto.res").into();

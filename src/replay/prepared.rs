@@ -16,7 +16,8 @@ use crate::text::Text;
 
 /// Stands in for `response.txt` where we had to change an argument.
 const CHANGED_RESPONSE: &str = "replay.txt";
-const TEMPORARY: &str = "tmp";
+/// The linker's temporary folder, in our own.
+pub const TEMPORARY: &str = "tmp";
 
 /// What a program needs to start, and all that a replay takes from our environment.
 const INHERITED: &[&str] = &[

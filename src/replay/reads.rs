@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bstr::BString;
 
-use crate::command::{self, Invocation, Kind};
-use crate::discover::{self, Before};
+use crate::command::{self, Invocation, Kind, Link};
+use crate::discover::{self, Before, Inputs};
 use crate::linker::Job;
 use crate::text::{self, Text};
 
@@ -27,7 +27,7 @@ impl Reads {
         beside: impl FnOnce() -> T,
     ) -> Result<(Self, T)> {
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(16 << 20);
+            let thread = std::thread::Builder::new().stack_size(discover::STACK);
             let reads = thread.spawn_scoped(scope, || Self::find(job, kind, root));
             let (reads, done) = (reads.context("cannot start a thread")?, beside());
             Ok((
@@ -40,26 +40,34 @@ impl Reads {
     }
 
     fn find(job: &Job, kind: Kind, root: &Path) -> Self {
-        let invocation = Invocation {
-            program: job.program.clone(),
-            args: job.args.clone(),
-            cwd: job.cwd.clone(),
-            env: job.env.clone(),
-        };
-        let inputs = discover::discover(
-            &command::parse(kind, &invocation),
-            &job.env,
-            &Before::default(),
-        );
-        let files = inputs.files.iter().map(|file| &file.real);
+        let (_, inputs) = discover_job(job, kind);
         Self {
-            outside: files
-                .filter(|real| !real.starts_with(root))
-                .map(Text::of)
-                .collect(),
+            outside: outside(&inputs, root),
             missing: inputs.missing,
             output: job.cwd.join(text::path(&inputs.output)),
             endless: inputs.endless,
         }
     }
+}
+
+/// The link that a job runs, and what that reads.
+pub fn discover_job(job: &Job, kind: Kind) -> (Link, Inputs) {
+    let invocation = Invocation {
+        program: job.program.clone(),
+        args: job.args.clone(),
+        cwd: job.cwd.clone(),
+        env: job.env.clone(),
+    };
+    let link = command::parse(kind, &invocation);
+    let inputs = discover::discover(&link, &job.env, &Before::default());
+    (link, inputs)
+}
+
+/// The inputs that are not below the real path `root`.
+pub fn outside(inputs: &Inputs, root: &Path) -> Vec<Text> {
+    let files = inputs.files.iter().map(|file| &file.real);
+    files
+        .filter(|real| !real.starts_with(root))
+        .map(Text::of)
+        .collect()
 }

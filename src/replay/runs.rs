@@ -1,8 +1,6 @@
 //! Running each linker as often as was asked, each time in a folder as good as new.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use bstr::{BString, ByteSlice};
@@ -10,9 +8,10 @@ use bstr::{BString, ByteSlice};
 use super::judge::{self, Judgement, Original};
 use super::outputs::is_inside;
 use super::reads::Reads;
+use super::snapshot::Snapshot;
 use super::{Errors, Opened, Options, Prepared, Run, Spellings, Trial, Verdict, gist};
 use crate::command::Kind;
-use crate::linker::{self, Fingerprint, Finished, Outcome};
+use crate::linker::{Fingerprint, Finished, Outcome};
 use crate::text::{self, Text};
 
 pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result<Vec<Trial>> {
@@ -22,9 +21,7 @@ pub fn all(opened: &mut Opened, links: &[Prepared], options: &Options) -> Result
     let mut fresh = (repeat > 1 || links.len() > 1).then(|| Snapshot::of(&opened.root));
     let mut trials = Vec::new();
     for link in links {
-        let version = link.linker.version.as_ref();
-        let same_version =
-            version.is_some_and(|version| linker::same_version(version, &opened.version));
+        let same_version = link.linker.has_version(&opened.version);
         let (mut runs, mut reads, mut command) = (Vec::new(), None, Vec::new());
         for _ in 0..repeat {
             if let Some(fresh) = &mut fresh
@@ -157,38 +154,5 @@ impl Judge<'_> {
         let line =
             |name: BString| format!("the link needs {}, which is not in the archive", Text(name));
         names.into_iter().map(line).collect()
-    }
-}
-
-/// Every entry of a folder, with each file's size and time.
-struct Snapshot(BTreeMap<PathBuf, Option<(u64, Option<SystemTime>)>>);
-
-impl Snapshot {
-    fn of(root: &Path) -> Self {
-        let entries = walkdir::WalkDir::new(root).into_iter().flatten();
-        let stamped = entries.map(|entry| {
-            let file = entry.metadata().ok().filter(|entry| !entry.is_dir());
-            (
-                entry.into_path(),
-                file.map(|file| (file.len(), file.modified().ok())),
-            )
-        });
-        Self(stamped.collect())
-    }
-
-    /// Removes what a link has added. False if that is not enough, as when it wrote over an input.
-    fn restore(&self, root: &Path) -> bool {
-        let now = Self::of(root).0;
-        let mut added = now
-            .iter()
-            .rev()
-            .filter(|(path, _)| !self.0.contains_key(*path));
-        self.0
-            .iter()
-            .all(|(path, stamp)| now.get(path) == Some(stamp))
-            && added.all(|(path, file)| match file {
-                Some(_) => std::fs::remove_file(path).is_ok(),
-                None => std::fs::remove_dir(path).is_ok(),
-            })
     }
 }

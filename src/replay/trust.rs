@@ -96,9 +96,5 @@ impl Checker<'_> {
 }
 
 pub fn runs_code(arg: &Arg) -> String {
-    format!("`{}` loads or runs code; {ADVICE}", typed(arg))
-}
-
-pub fn typed(arg: &Arg) -> String {
-    printable(&bstr::join(" ", arg.words()))
+    format!("`{}` loads or runs code; {ADVICE}", printable(&arg.typed()))
 }

@@ -12,10 +12,9 @@ use crate::archive::manifest::PluginKind;
 use crate::archive::{self, Listing};
 use crate::command::Kind;
 use crate::linker::{Ending, messages};
-use crate::paths::Style;
+use crate::paths::leaf;
 use crate::text::{Text, bytes, pasteable, printable};
 
-const EXTENSIONS: [&str; 4] = [".tar", ".tar.gz", ".tgz", ".tar.zst"];
 /// What GitHub takes as an attachment to an issue.
 const LARGEST_ATTACHMENT: u64 = 25_000_000;
 /// GNU linkers put the place first, and it differs for each link that one fault breaks.
@@ -72,9 +71,7 @@ pub fn report(folder: &Path) -> Result<Report> {
         )
     })?;
     let mut archives: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-    archives.retain(|path| {
-        EXTENSIONS.iter().any(|end| bytes(path).ends_with_str(end)) && path.is_file()
-    });
+    archives.retain(|path| archive::has_extension(path) && path.is_file());
     archives.sort();
 
     let mut report = Report::default();
@@ -129,7 +126,7 @@ fn item(path: &Path, listing: &Listing) -> Item {
     let warnings = manifest.iter().flat_map(|manifest| &manifest.warnings);
     Item {
         archive: Text::of(path),
-        output: Style { windows: true }.split(output).1.into(),
+        output: leaf(output).into(),
         linker: match listing.version.is_empty() {
             true => listing.kind.program().into(),
             false => listing.version.clone(),
@@ -169,7 +166,6 @@ pub fn replay_command(path: &Path, listing: Option<&Listing>) -> String {
 
 /// Under `--fatal-warnings` GNU ld prints no error, and at most a warning's place is a plain line.
 fn first_error(listing: &Listing) -> Option<messages::Message> {
-    let is_place = |line: &[u8]| line.ends_with(b"':") && line.contains_str("n function `");
     let plain = messages::plain_lines(&listing.log).into_iter();
     let warning = listing.log.lines().find_map(|line| {
         Some(messages::Message {
@@ -179,7 +175,7 @@ fn first_error(listing: &Listing) -> Option<messages::Message> {
     });
     let errors = messages::errors_of(listing.kind, &listing.log).into_iter();
     errors
-        .chain(plain.filter(|line| !is_place(&line.headline)))
+        .chain(plain.filter(|line| !messages::names_a_function(&line.headline)))
         .chain(warning)
         .next()
 }

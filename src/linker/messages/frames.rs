@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use bstr::{BString, ByteSlice};
 use regex::bytes::Regex;
 
+use crate::paths::leaf;
+
 const HANDLER: &[&str] = &[
     "llvm::sys::",
     "SignalHandler",
@@ -74,8 +76,7 @@ fn frame_offset(line: &[u8]) -> Option<BString> {
         Regex::new(&format!("(?-u)^(?:{})$", forms.join("|"))).expect("it is valid")
     });
     let (_, [path, offset]) = FRAME.captures(line.trim_ascii())?.extract();
-    let module = path.rsplit(|byte| b"/\\".contains(byte)).next()?;
-    Some([module, b"+0x", offset].concat().into())
+    Some([leaf(path), b"+0x", offset].concat().into())
 }
 
 /// Reads `#3 0x7f f(int) (/lib/x.so+0x1)`, `#3 0x7f f(int) /src/x.cpp:1:2`, and without a

@@ -5,6 +5,7 @@ mod frames;
 use bstr::{BString, ByteSlice};
 
 use crate::command::Kind;
+use crate::paths::leaf;
 pub use frames::{crash_frames, crash_places};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +48,6 @@ pub fn errors_of(kind: Kind, log: &[u8]) -> Vec<Message> {
     let mut messages: Vec<Message> = Vec::new();
     // Whether further lines belong to the last error.
     let mut open = false;
-    // GNU ld names the function on a line of its own, before the error.
     let mut place: Option<&[u8]> = None;
     for line in log.lines().map(<[u8]>::trim_ascii_end) {
         let (program, text) = split_program(line);
@@ -63,7 +63,7 @@ pub fn errors_of(kind: Kind, log: &[u8]) -> Vec<Message> {
                 .for_each(|last| last.details.push(text.into()));
             continue;
         }
-        if labelled.is_none() && text.ends_with(b"':") && text.contains_str("n function `") {
+        if labelled.is_none() && names_a_function(text) {
             place = Some(text);
             continue;
         }
@@ -80,6 +80,20 @@ pub fn errors_of(kind: Kind, log: &[u8]) -> Vec<Message> {
     }
     messages.iter_mut().for_each(put_reason_first);
     messages
+}
+
+/// GNU ld names the function on a line of its own, before the error.
+pub fn names_a_function(line: &[u8]) -> bool {
+    line.ends_with(b"':") && line.contains_str("n function `")
+}
+
+/// The errors in a log, or its plain lines if it has none that we know.
+pub fn complaints(kind: Kind, log: &[u8]) -> Vec<Message> {
+    let errors = errors_of(kind, log);
+    match errors.is_empty() {
+        true => plain_lines(log),
+        false => errors,
+    }
 }
 
 /// mold starts with a script's line, and gives the reason below it, after a caret.
@@ -131,10 +145,7 @@ fn split_program(line: &[u8]) -> (Option<&[u8]>, &[u8]) {
         &line[..drive + colon],
         line[drive + colon + 1..].trim_ascii_start(),
     );
-    let name = path
-        .rsplit(|byte| b"/\\".contains(byte))
-        .next()
-        .unwrap_or(path);
+    let name = leaf(path);
     let labelled = ERRORS
         .iter()
         .chain(ASIDES)

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::Named;
 use crate::command::{Arg, Kind, Role};
-use crate::reduce::candidate::{Candidate, leaf};
+use crate::paths::leaf;
+use crate::reduce::candidate::Candidate;
 use crate::reduce::reducer::Reducer;
 
 /// Options that must go together or not at all.

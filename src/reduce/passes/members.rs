@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Named;
 use crate::formats::FileKind;
 use crate::formats::edit::Library;
-use crate::reduce::candidate::leaf;
+use crate::paths::leaf;
 use crate::reduce::reducer::Reducer;
 
 pub const LIBRARIES: [FileKind; 2] = [FileKind::Archive, FileKind::ThinArchive];

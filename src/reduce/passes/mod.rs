@@ -16,8 +16,8 @@ pub use bitcode::answer_llvm_reduce;
 pub use objects::debug_information;
 pub use text::is_text;
 
-use super::goal::complaints;
 use super::reducer::Reducer;
+use crate::linker::messages::complaints;
 
 type Pass = (&'static str, fn(&mut Reducer) -> Result<()>);
 

@@ -8,8 +8,9 @@ use bstr::{BString, ByteSlice};
 use super::Named;
 use crate::command::Role;
 use crate::formats::{FileKind, script};
+use crate::paths::leaf;
 use crate::profile::Profile;
-use crate::reduce::candidate::{File, leaf};
+use crate::reduce::candidate::File;
 use crate::reduce::reducer::Reducer;
 
 pub fn is_text(bytes: &[u8]) -> bool {

@@ -10,7 +10,8 @@ use super::{arguments, is_text};
 use crate::command::{Arg, Kind, Role};
 use crate::formats::edit::{Library, Member, Object};
 use crate::formats::{self, FileKind, Source};
-use crate::reduce::candidate::{Candidate, File, leaf};
+use crate::paths::leaf;
+use crate::reduce::candidate::{Candidate, File};
 use crate::reduce::parts::{NATIVE, edit_objects};
 use crate::reduce::reducer::Reducer;
 

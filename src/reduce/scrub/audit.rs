@@ -68,10 +68,7 @@ pub fn audit(
     for arg in typed {
         audit.add(
             RESPONSE,
-            format!(
-                "`{}` is as it was typed",
-                printable(&bstr::join(" ", arg.words()))
-            ),
+            format!("`{}` is as it was typed", printable(&arg.typed())),
         );
     }
     let mut kept = BTreeSet::new();
