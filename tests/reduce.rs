@@ -66,7 +66,7 @@ fn another_error_is_not_the_same_failure() {
         &s,
         "obj a.o 'int first(void); int _start(void) { return first(); }'
         obj b.o 'int second(void); int b(void) { return second(); }'
-        fails ld.lld a.o b.o -o app; shrink",
+        fails ld.lld --threads=1 a.o b.o -o app; shrink",
     )
     .says("undefined symbol: first");
     assert_eq!(inputs(&s), "a.o");
