@@ -24,7 +24,7 @@ use super::{Environment, Why};
 use crate::command::{Arg, Link, Role};
 use crate::formats::{FileKind, Machine};
 use crate::paths::HOST;
-use rules::{Rules, Try};
+use rules::{Rules, SEARCHED};
 
 /// The state that the linker has as it goes along the command line.
 struct Reader<'a, 'f> {
@@ -169,11 +169,10 @@ impl Reader<'_, '_> {
             }
             Role::Library => self.library(&arg.value, &why()),
             Role::Script | Role::DefaultScript | Role::MriScript => {
-                let tries = [Try::WorkingFolder, Try::LibraryFolders];
                 let site = whole(index, arg);
                 let found = match self.installed_script(&arg.value) {
                     Some(path) => self.open(site, Via::Detour, Usage::Read, &path, &why),
-                    None => self.find(site, None, &arg.value, &tries, Usage::Read, &why),
+                    None => self.find(site, None, &arg.value, SEARCHED, Usage::Read, &why),
                 };
                 if let Some(at) = found {
                     self.main_script(at, arg.role == Role::MriScript);
@@ -210,8 +209,7 @@ impl Reader<'_, '_> {
                 }
             }
             Role::SearchedFile => {
-                let tries = [Try::WorkingFolder, Try::LibraryFolders];
-                self.find(site, None, &arg.value, &tries, Usage::Read, &why);
+                self.find(site, None, &arg.value, SEARCHED, Usage::Read, &why);
             }
             Role::Output => self.names.output = self.written(site, &arg.value),
             Role::SideOutput | Role::OutputFolder | Role::DwarfFolder | Role::Pdb => {

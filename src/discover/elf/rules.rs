@@ -60,6 +60,9 @@ pub struct Rules {
 
 use Try::{Beside, LibraryFolders, WorkingFolder};
 
+/// Where every linker looks for a script that an option or `INCLUDE` names.
+pub const SEARCHED: &[Try] = &[WorkingFolder, LibraryFolders];
+
 const LLD: Rules = Rules {
     script_input: &[Beside, WorkingFolder, LibraryFolders],
     main_script_input: &[Beside, WorkingFolder, LibraryFolders],

@@ -1,6 +1,7 @@
 //! The files and folders that linker scripts name.
 
-use super::rules::{InSysroot, Try};
+use super::rules::{InSysroot, SEARCHED, Try};
+use super::search::Search;
 use super::{Reader, Site, Usage, Via};
 use crate::command::Role;
 use crate::discover::disk::Node;
@@ -94,7 +95,6 @@ impl Reader<'_, '_> {
             span: name.span.clone(),
             from_cwd,
         };
-        let searched = [Try::WorkingFolder, Try::LibraryFolders];
         let text = &name.text;
         match name.usage {
             script::Usage::Input => {
@@ -123,7 +123,7 @@ impl Reader<'_, '_> {
             }
             script::Usage::Include => {
                 let why = || named_in(file, "INCLUDE ", text);
-                if let Some(at) = self.find(site(true), None, text, &searched, Usage::Read, &why) {
+                if let Some(at) = self.find(site(true), None, text, SEARCHED, Usage::Read, &why) {
                     let in_sysroot = context.in_sysroot || self.in_sysroot(at, false);
                     self.script(
                         at,
@@ -154,9 +154,14 @@ impl Reader<'_, '_> {
                 } else if matches!(self.finder.probe(text).node, Node::File { .. }) {
                     self.open(site(true), Via::Name, Usage::Linked, text, &why)
                 } else {
-                    let names = std::slice::from_ref(text);
-                    self.search(&site(true), names, true, Usage::Linked, &why)
-                        .flatten()
+                    let search = Search {
+                        site: &site(true),
+                        names: std::slice::from_ref(text),
+                        after_cwd: true,
+                        usage: Usage::Linked,
+                        why: &why,
+                    };
+                    self.search(&search).flatten()
                 };
                 match found {
                     Some(at) => self.load(at, false),

@@ -20,6 +20,29 @@ pub struct Folders {
     libraries: Vec<(Vec<BString>, Why)>,
 }
 
+/// One search of the library folders.
+pub struct Search<'a> {
+    pub site: &'a Site,
+    /// Tried in this order in each folder.
+    pub names: &'a [BString],
+    /// Whether the working folder was tried before.
+    pub after_cwd: bool,
+    pub usage: Usage,
+    pub why: &'a dyn Fn() -> Why,
+}
+
+impl<'a> Search<'a> {
+    fn for_library(names: &'a [BString], why: &'a dyn Fn() -> Why) -> Self {
+        Self {
+            site: &Site::Fixed,
+            names,
+            after_cwd: false,
+            usage: Usage::Linked,
+            why,
+        }
+    }
+}
+
 /// GNU ld for MinGW takes these, as (prefix, suffix).
 const PE_LIBRARIES: [(&str, &str); 7] = [
     ("lib", ".dll.a"),
@@ -71,8 +94,13 @@ impl Reader<'_, '_> {
                     return self.open(site, Via::Name, usage, name, why);
                 }
                 (Try::LibraryFolders, _) => {
-                    let after_cwd = tries[..turn].iter().any(|&before| before != *place);
-                    let found = self.search(&site, &[name.into()], after_cwd, usage, why);
+                    let found = self.search(&Search {
+                        site: &site,
+                        names: &[name.into()],
+                        after_cwd: tries[..turn].iter().any(|&before| before != *place),
+                        usage,
+                        why,
+                    });
                     if found.is_some() {
                         return found.flatten();
                     }
@@ -89,14 +117,7 @@ impl Reader<'_, '_> {
     }
 
     /// None if no folder has any of the names, else the file that the linker then opens.
-    pub(super) fn search(
-        &mut self,
-        site: &Site,
-        names: &[BString],
-        after_cwd: bool,
-        usage: Usage,
-        why: &dyn Fn() -> Why,
-    ) -> Option<Option<usize>> {
+    pub(super) fn search(&mut self, search: &Search) -> Option<Option<usize>> {
         let Folders {
             typed,
             scripts,
@@ -104,27 +125,18 @@ impl Reader<'_, '_> {
             ..
         } = &self.folders;
         let folders = [&typed[..], scripts, defaults].concat();
-        let found = self.search_in(&folders, site, names, after_cwd, usage, why);
-        if found.is_some_and(|at| self.settles(at, usage)) {
+        let found = self.search_in(&folders, search);
+        if found.is_some_and(|at| self.settles(at, search.usage)) {
             return found;
         }
         let folders = self.built_in_folders();
-        self.search_in(&folders, site, names, after_cwd, usage, why)
-            .or(found)
+        self.search_in(&folders, search).or(found)
     }
 
-    fn search_in(
-        &mut self,
-        folders: &[usize],
-        site: &Site,
-        names: &[BString],
-        after_cwd: bool,
-        usage: Usage,
-        why: &dyn Fn() -> Why,
-    ) -> Option<Option<usize>> {
+    fn search_in(&mut self, folders: &[usize], search: &Search) -> Option<Option<usize>> {
         let mut found = None;
         for &folder in folders {
-            for name in names {
+            for name in search.names {
                 let path = HOST.join(&self.names.mentions[folder].route.spelled, name);
                 if !self.finder.probe(&path).node.exists() {
                     continue;
@@ -136,11 +148,11 @@ impl Reader<'_, '_> {
                 let via = Via::Search {
                     folder,
                     name,
-                    after_cwd,
+                    after_cwd: search.after_cwd,
                 };
-                let at = self.open(site.clone(), via, usage, &path, why);
+                let at = self.open(search.site.clone(), via, search.usage, &path, search.why);
                 found = Some(at);
-                if self.settles(at, usage) {
+                if self.settles(at, search.usage) {
                     return found;
                 }
             }
@@ -190,7 +202,7 @@ impl Reader<'_, '_> {
 
     /// Links the first of these files that a library folder has.
     pub(super) fn link_first(&mut self, files: &[BString], why: &Why) -> bool {
-        let found = self.search(&Site::Fixed, files, false, Usage::Linked, &|| why.clone());
+        let found = self.search(&Search::for_library(files, &|| why.clone()));
         if let Some(at) = found.flatten() {
             self.load(at, true);
         }
@@ -218,8 +230,7 @@ impl Reader<'_, '_> {
         }
         let folders = self.folders.scripts.clone();
         for (files, why) in std::mem::take(&mut self.folders.libraries) {
-            let why = || why.clone();
-            let found = self.search_in(&folders, &Site::Fixed, &files, false, Usage::Linked, &why);
+            let found = self.search_in(&folders, &Search::for_library(&files, &|| why.clone()));
             if let Some(at) = found.flatten() {
                 self.load(at, true);
             }
