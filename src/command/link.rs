@@ -104,6 +104,8 @@ pub struct Arg {
     pub after: BString,
     /// Whether it is a `-plugin-opt`, of any role. GNU linkers reject one without its plugin.
     pub for_plugin: bool,
+    /// Whether LLVM's libraries open its file, and not the linker with its own rules.
+    pub opened_by_llvm: bool,
 }
 
 impl Arg {
@@ -116,6 +118,7 @@ impl Arg {
             value: value.into(),
             after: BString::default(),
             for_plugin: false,
+            opened_by_llvm: false,
         }
     }
 

@@ -39,7 +39,7 @@ pub const fn row(names: &'static str, takes: Takes, role: Role) -> Row {
     }
 }
 
-/// An option whose role depends on its value.
+/// An option that needs more than a role: see `values`.
 pub const fn by(names: &'static str, takes: Takes, read: fn(Arg) -> Arg) -> Row {
     let meaning = Meaning::ByValue(read);
     Row {

@@ -1,9 +1,10 @@
-//! Options whose role depends on their value. Each function narrows `value` to the file's name.
+//! Options that need more than a role, most because it depends on their value. Each function
+//! narrows `value` to the file's name.
 
 use bstr::ByteSlice;
 
 use super::table::Takes::{Joined, Optional};
-use super::table::{Table, row};
+use super::table::{Table, by, row};
 use super::{Arg, Role, coff_option};
 
 /// LLVM's own options. Any other may name a file to read.
@@ -25,8 +26,8 @@ static LLVM: Table = Table::new(&[
 /// What LLVM's and GCC's plugins take, and lld in their place.
 #[rustfmt::skip]
 static PLUGIN: Table = Table::new(&[
-    row("sample-profile", Joined, Role::SampleProfile),
-    row("cs-profile-path", Joined, Role::File),
+    by("sample-profile", Joined, sample_profile),
+    by("cs-profile-path", Joined, llvm_file),
     row("obj-path stats-file opt-remarks-filename thinlto-index-only time-trace -fresolution",
         Joined, Role::SideOutput),
     row("cache-dir", Joined, Role::OutputFolder),
@@ -42,7 +43,8 @@ pub fn llvm_option(word: &[u8]) -> Arg {
 }
 
 /// `-mllvm`.
-pub fn llvm(arg: Arg) -> Arg {
+pub fn llvm(mut arg: Arg) -> Arg {
+    arg.opened_by_llvm = true;
     let word = &arg.value[..];
     let (name, start) = match word.split_once_str("=") {
         Some((name, _)) => (name, name.len() + 1),
@@ -59,6 +61,20 @@ pub fn llvm(arg: Arg) -> Arg {
         // The value of the option before it.
         _ => arg.with_role(Role::FileIfPresent),
     }
+}
+
+/// A file that the linker only names to LLVM.
+pub fn llvm_file(mut arg: Arg) -> Arg {
+    arg.opened_by_llvm = true;
+    arg.with_role(Role::File)
+}
+
+pub fn llvm_file_if_present(arg: Arg) -> Arg {
+    llvm_file(arg).with_role(Role::FileIfPresent)
+}
+
+pub fn sample_profile(arg: Arg) -> Arg {
+    llvm_file(arg).with_role(Role::SampleProfile)
 }
 
 /// `-plugin-opt`.

@@ -12,11 +12,12 @@ pub static OPTIONS: Table = Table::new(&[
     row("default-script", Value, DefaultScript),
     row("dT", Separate, DefaultScript),
     row("version-script", Value, SearchedFile),
-    row("call-graph-ordering-file dynamic-list --export-dynamic-symbol-list in-implib irpgo-profile
+    row("call-graph-ordering-file dynamic-list --export-dynamic-symbol-list in-implib
          just-symbols retain-symbols-file symbol-ordering-file", Value, File),
-    row("--lto-cs-profile-file", Joined, File),
-    row("--lto-basic-block-sections", Joined, FileIfPresent),
-    row("--lto-sample-profile", Joined, SampleProfile),
+    by("irpgo-profile", Value, values::llvm_file),
+    by("--lto-cs-profile-file", Joined, values::llvm_file),
+    by("--lto-basic-block-sections", Joined, values::llvm_file_if_present),
+    by("--lto-sample-profile", Joined, values::sample_profile),
     row("remap-inputs", Value, Remap),
     row("remap-inputs-file", Joined, RemapFile),
 

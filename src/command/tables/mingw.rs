@@ -8,8 +8,8 @@ use crate::command::values;
 #[rustfmt::skip]
 pub static OPTIONS: Table = Table::new(&[
     row("l", Value, Library),
-    row("--lto-sample-profile", Joined, SampleProfile),
-    row("--lto-cs-profile-file", Joined, File),
+    by("--lto-sample-profile", Joined, values::sample_profile),
+    by("--lto-cs-profile-file", Joined, values::llvm_file),
     row("L", Value, LibraryFolder),
     row("Bstatic dn non_shared static", Flag, Static),
     row("Bdynamic dy call_shared", Flag, Dynamic),

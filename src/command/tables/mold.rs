@@ -10,8 +10,9 @@ pub static OPTIONS: Table = Table::new(&[
     row("l --library", Value, Library),
     row("T script", Value, Script),
     row("version-script dynamic-list --export-dynamic-symbol-list", Value, SearchedFile),
-    row("lto-cs-profile-file retain-symbols-file", Value, File),
-    row("lto-sample-profile", Value, SampleProfile),
+    row("retain-symbols-file", Value, File),
+    by("lto-cs-profile-file", Value, values::llvm_file),
+    by("lto-sample-profile", Value, values::sample_profile),
 
     row("L library-path", Value, LibraryFolder),
     row("sysroot", Value, Sysroot),

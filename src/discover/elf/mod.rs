@@ -101,15 +101,6 @@ fn whole(index: usize, arg: &Arg) -> Site {
     }
 }
 
-fn is_opened_by_llvm(arg: &Arg) -> bool {
-    match arg.role {
-        Role::SampleProfile | Role::LlvmOptionFile | Role::FileIfPresent => true,
-        // The context-sensitive profile, and that of `--irpgo-profile`.
-        Role::File => arg.option().contains_str("-profile"),
-        _ => false,
-    }
-}
-
 /// The parts of a list of folders with colons between.
 fn colon_parts(list: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
@@ -282,7 +273,7 @@ impl Reader<'_, '_> {
     fn heeds_chroot(&self, site: &Site) -> bool {
         match site {
             Site::Member { .. } => self.rules.chroot_moves_members,
-            Site::Arg { index, .. } => !is_opened_by_llvm(&self.link.args[*index]),
+            Site::Arg { index, .. } => !self.link.args[*index].opened_by_llvm,
             _ => true,
         }
     }
