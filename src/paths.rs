@@ -12,6 +12,8 @@ pub const HOST: Style = Style {
     windows: cfg!(windows),
 };
 
+pub const WINDOWS: Style = Style { windows: true };
+
 impl Style {
     pub fn is_separator(self, byte: u8) -> bool {
         byte == b'/' || (self.windows && byte == b'\\')
@@ -119,8 +121,6 @@ pub fn leaf(path: &[u8]) -> &[u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const WINDOWS: Style = Style { windows: true };
 
     #[test]
     fn drives_and_shares_become_top_folders() {

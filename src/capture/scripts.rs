@@ -4,8 +4,8 @@ use bstr::{BString, ByteSlice};
 
 use crate::archive::Manifest;
 use crate::archive::manifest::{PRIVATE, Plugin, PluginKind, REPLAY_CMD, REPLAY_SH};
-use crate::command::Kind;
-use crate::paths::Style;
+use crate::command::{Kind, single_quoted};
+use crate::paths::WINDOWS;
 
 /// Their effect is in `response.txt` already, or is not wanted.
 const VARIABLES: &str =
@@ -88,24 +88,25 @@ pub fn for_manifest(manifest: &Manifest) -> Vec<(&'static str, Vec<u8>)> {
     if kind.is_coff() {
         let text = BATCH
             .replace("@PROGRAM@", kind.program())
-            .replace(
-                "@FLAVOR@",
-                if kind == Kind::LldMingw {
-                    "gnu"
-                } else {
-                    "link"
-                },
-            )
+            .replace("@FLAVOR@", flavor(kind))
             .replace("@VARIABLES@", VARIABLES);
         scripts.push((REPLAY_CMD, text.replace('\n', "\r\n").into()));
     }
     scripts
 }
 
+/// What makes a plain `lld` this linker.
+fn flavor(kind: Kind) -> &'static str {
+    match kind {
+        Kind::LldLink | Kind::MsvcLink => "link",
+        _ => "gnu",
+    }
+}
+
 fn shell(manifest: &Manifest) -> Vec<u8> {
-    let (kind, flavor) = match manifest.linker.kind {
-        Kind::MsvcLink | Kind::LldLink => (Kind::LldLink, "link"),
-        kind => (kind, "gnu"),
+    let kind = match manifest.linker.kind {
+        Kind::MsvcLink => Kind::LldLink,
+        kind => kind,
     };
     let program = kind.program();
     let names = match kind {
@@ -121,29 +122,28 @@ fn shell(manifest: &Manifest) -> Vec<u8> {
         .replace("@PROGRAM@", program);
     let text = text
         .replace("@VARIABLES@", VARIABLES)
-        .replace("@FLAVOR@", flavor);
+        .replace("@FLAVOR@", flavor(kind));
     text.as_bytes()
         .replacen("@PLUGIN@", plugin.unwrap_or_default(), 1)
 }
 
 /// The lines that put the receiver's own LTO plugin in the link.
 fn plugin_steps(plugin: &Plugin) -> BString {
-    let quoted = |text: &[u8]| [b"'", &text.replace("'", r"'\''")[..], b"'"].concat();
     let mut steps = BString::default();
     for (name, value) in &plugin.environment {
-        let assignment = quoted(&[name.as_bytes(), b"=", value].concat());
+        let assignment = single_quoted(&[name.as_bytes(), b"=", value].concat());
         steps.extend([b"export ", &assignment[..], b"\n"].concat());
     }
-    steps.extend([b"plugin=", &quoted(&plugin.original)[..], b"\n"].concat());
-    let (find, name) = match plugin.kind {
-        PluginKind::Gcc => (FIND_GCC_PLUGIN, "lto_plugin"),
-        PluginKind::Llvm => (FIND_LLVM_PLUGIN, "LLVMgold"),
+    steps.extend([b"plugin=", &single_quoted(&plugin.original)[..], b"\n"].concat());
+    let find = match plugin.kind {
+        PluginKind::Gcc => FIND_GCC_PLUGIN,
+        PluginKind::Llvm => FIND_LLVM_PLUGIN,
     };
     steps.extend(find.bytes());
     steps.extend(
         USE_PLUGIN
             .replace("@PRIVATE@", PRIVATE)
-            .replace("@NAME@", name)
+            .replace("@NAME@", plugin.kind.mark())
             .bytes(),
     );
     steps
@@ -151,7 +151,7 @@ fn plugin_steps(plugin: &Plugin) -> BString {
 
 /// The original program's file name, if a shell would take it as it is.
 fn plain_name(manifest: &Manifest) -> Option<&str> {
-    let name = Style { windows: true }.split(manifest.command.first()?).1;
+    let name = WINDOWS.split(manifest.command.first()?).1;
     let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
     name.to_str()
         .ok()

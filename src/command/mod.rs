@@ -26,7 +26,7 @@ pub use identify::{Program, identify};
 pub use kind::Kind;
 pub use link::{Arg, Invocation, Link};
 pub use parse::{parse, parse_response};
-pub use quoting::{Quoting, quote, split};
+pub use quoting::{Quoting, quote, single_quoted, split};
 pub use role::Role;
 pub use syntax::coff_option;
 pub use values::llvm_option;

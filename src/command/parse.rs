@@ -161,11 +161,7 @@ fn with_lld_links_own(typed: Vec<Arg>, invocation: &Invocation, files: &mut Expa
 
 /// Gives each word in a file of LLVM options an argument of its own, since it may name a file.
 fn with_llvm_options(typed: Vec<Arg>, files: &mut Expander) -> Vec<Arg> {
-    let lexer = if cfg!(windows) {
-        Lexer::LlvmWindows
-    } else {
-        Lexer::LlvmGnu
-    };
+    let lexer = Lexer::of(Kind::Lld);
     let mut args = Vec::with_capacity(typed.len());
     for arg in typed {
         let Some(option) = arg

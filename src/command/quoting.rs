@@ -1,6 +1,6 @@
 //! Splitting a response file into words, and quoting a word for one.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use super::Kind;
 
@@ -45,6 +45,11 @@ pub fn quote(quoting: Quoting, word: &[u8]) -> BString {
     }
     out.push(b'"');
     out.into()
+}
+
+/// A word as a POSIX shell reads it back, and as GCC passes its options on.
+pub fn single_quoted(word: &[u8]) -> Vec<u8> {
+    [b"'", &word.replace("'", r"'\''")[..], b"'"].concat()
 }
 
 /// One program's way to read a response file.

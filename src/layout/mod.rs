@@ -1,6 +1,5 @@
 //! Where each file goes in the archive, and the arguments and inputs rewritten to match.
 
-mod case;
 mod coff;
 mod elf;
 mod entry;
@@ -77,4 +76,9 @@ pub fn plan(link: &Link, inputs: &mut Inputs) -> Plan {
 fn dwarf_folder_warning(arg: &Arg) -> Option<Warning> {
     let cause = "split debug information records its folder";
     (arg.role == Role::DwarfFolder).then(|| Warning::path_in_output(&arg.value, cause))
+}
+
+/// Whether an argument goes into `response.txt`, which has its own quoting and asks for no archive.
+fn is_replayed(arg: &Arg) -> bool {
+    !arg.role.asks_for_archive() && arg.role != Role::Quoting
 }

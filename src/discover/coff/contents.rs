@@ -12,7 +12,7 @@ use crate::command::{self, Arg, Quoting, Role};
 use crate::discover::finder::{named_in, typed};
 use crate::discover::{Route, Why};
 use crate::formats::FileKind;
-use crate::paths::{HOST, Style};
+use crate::paths::{HOST, WINDOWS};
 
 /// Names that have been asked for, in the order of first sight.
 #[derive(Default)]
@@ -188,7 +188,7 @@ impl Reader<'_, '_> {
             return;
         }
         for ((written, beside), asked) in std::mem::take(&mut self.wanted.type_servers) {
-            let leaf = Style { windows: true }.split(&written).1;
+            let leaf = WINDOWS.split(&written).1;
             let places = [
                 written.clone(),
                 HOST.join(&beside, leaf),

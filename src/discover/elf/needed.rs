@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::{Reader, Site, Usage, Via};
 use crate::command::Role;
-use crate::discover::disk::Node;
+use crate::discover::disk::{self, Node};
 use crate::discover::finder::named_in;
 use crate::formats::{self, Source, script};
 use crate::paths::HOST;
@@ -139,7 +139,7 @@ fn read_configuration(file: &[u8], depth: usize, folders: &mut Vec<BString>) {
         for pattern in patterns.split(u8::is_ascii_whitespace) {
             let pattern = HOST.resolve(HOST.split(file).0, pattern);
             let (folder, pattern) = HOST.split(&pattern);
-            for name in crate::discover::disk::list(&path(folder)) {
+            for name in disk::list(&path(folder)) {
                 if script::matches(pattern, &name) {
                     read_configuration(&HOST.join(folder, &name), depth + 1, folders);
                 }

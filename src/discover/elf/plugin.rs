@@ -29,10 +29,16 @@ pub enum PluginKind {
     Llvm,
 }
 
-const PLUGINS: [(&str, PluginKind); 2] = [
-    ("lto_plugin", PluginKind::Gcc),
-    ("LLVMgold", PluginKind::Llvm),
-];
+impl PluginKind {
+    /// What its file's name has in it.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Gcc => "lto_plugin",
+            Self::Llvm => "LLVMgold",
+        }
+    }
+}
+
 const GCC_VARIABLES: [&str; 2] = ["COLLECT_GCC", "COLLECT_GCC_OPTIONS"];
 /// Starts the names of the sections that `gcc -flto -g` adds.
 const GCC_DEBUG: &str = ".gnu.debuglto_";
@@ -55,7 +61,8 @@ impl Reader<'_, '_> {
 
     fn keeps_plugin(&mut self, path: &[u8]) -> bool {
         let name = HOST.split(path).1;
-        let Some(&(_, kind)) = PLUGINS.iter().find(|(part, _)| name.contains_str(part)) else {
+        let mut kinds = [PluginKind::Gcc, PluginKind::Llvm].into_iter();
+        let Some(kind) = kinds.find(|kind| name.contains_str(kind.mark())) else {
             self.finder
                 .differs(path, "is a plugin, and plugins are never packed");
             return true;

@@ -9,8 +9,8 @@ use super::Invented;
 use super::spell::Mapped;
 use crate::command::{Arg, Link, Role};
 use crate::discover::elf::{Names, Site, Via};
-use crate::layout::dwarf_folder_warning;
 use crate::layout::tree::Tree;
+use crate::layout::{dwarf_folder_warning, is_replayed};
 use crate::paths::ARCHIVE;
 use crate::warning::Warning;
 
@@ -110,9 +110,10 @@ fn typed(tree: &mut Tree, link: &Link, names: &Names, mapped: &[Mapped]) -> Vec<
         args[index].value.splice(span, text.iter().copied());
     }
     let spent: HashSet<_> = names.spent.iter().copied().collect();
-    let kept = args.into_iter().enumerate().filter(|(index, arg)| {
-        !spent.contains(index) && !arg.role.asks_for_archive() && arg.role != Role::Quoting
-    });
+    let kept = args
+        .into_iter()
+        .enumerate()
+        .filter(|(index, arg)| !spent.contains(index) && is_replayed(arg));
     kept.map(|(_, arg)| arg).collect()
 }
 

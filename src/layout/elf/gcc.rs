@@ -2,7 +2,7 @@
 
 use bstr::{BString, ByteSlice};
 
-use crate::command::Link;
+use crate::command::{Link, single_quoted};
 use crate::discover::{Plugin, PluginKind};
 use crate::layout::own::PRIVATE;
 use crate::layout::tree::Tree;
@@ -22,8 +22,7 @@ pub fn for_replay(tree: &mut Tree, link: &Link, mut plugin: Plugin) -> Plugin {
             .entry("COLLECT_GCC_OPTIONS".into())
             .or_default();
         let words = portable(tree, link, split(options));
-        let quoted = |word: &BString| [b"'", &word.replace("'", r"'\''")[..], b"'"].concat();
-        *options = bstr::join(" ", words.iter().map(quoted)).into();
+        *options = bstr::join(" ", words.iter().map(|word| single_quoted(word))).into();
     }
     plugin
 }

@@ -3,8 +3,8 @@
 use bstr::BString;
 use foldhash::HashMap;
 
-use super::own::PRIVATE;
-use crate::paths::{ARCHIVE, Style};
+use crate::layout::own::PRIVATE;
+use crate::paths::{ARCHIVE, WINDOWS};
 
 /// The first claim to each place, by its upper-case name. No file is an output or a missing input.
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct Claims(HashMap<BString, (BString, Option<usize>)>);
 impl Claims {
     /// False if something else has a place that differs only in case.
     pub fn claim(&mut self, place: &BString, file: Option<usize>) -> bool {
-        let claim = self.0.entry(Style { windows: true }.fold(place));
+        let claim = self.0.entry(WINDOWS.fold(place));
         let (first, owner) = claim.or_insert_with(|| (place.clone(), file));
         first == place || *owner == file
     }
