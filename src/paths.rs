@@ -58,6 +58,24 @@ impl Style {
         }
     }
 
+    /// As `resolve`, by LLVM's stricter rule: on Windows an absolute name has both a drive or a
+    /// server and a root, so `/a` and `C:a` go after the folder.
+    pub fn resolve_as_llvm(self, folder: &[u8], name: &[u8]) -> BString {
+        let splits = |byte: &u8| self.is_separator(*byte);
+        let absolute = match name {
+            _ if !self.windows => self.is_absolute(name),
+            [_, _, root, ..] if self.has_drive(name) => splits(root),
+            [a, b, server, rest @ ..] => {
+                a == b && splits(a) && !splits(server) && rest.iter().any(splits)
+            }
+            _ => false,
+        };
+        match absolute {
+            true => name.into(),
+            false => self.join(folder, name),
+        }
+    }
+
     /// The names between the separators, without `.`.
     pub fn parts(self, path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
         let parts = path.split(move |&byte| self.is_separator(byte));
@@ -151,6 +169,23 @@ mod tests {
         assert_eq!(ARCHIVE.split(br"a\b.obj").1, r"a\b.obj");
         assert!(!ARCHIVE.is_absolute(br"C:\a.obj"));
         assert_eq!(ARCHIVE.below_root(br"/x//C:\a"), r"x/C:\a");
+    }
+
+    #[test]
+    fn for_llvm_a_root_without_a_drive_is_relative() {
+        for (name, path) in [
+            ("/w/a.obj", r"lib\w/a.obj"),
+            (r"\a.obj", r"lib\a.obj"),
+            ("C:a.obj", r"lib\C:a.obj"),
+            ("//host", r"lib\host"),
+            ("C:/a.obj", "C:/a.obj"),
+            (r"\\host\share\a.obj", r"\\host\share\a.obj"),
+            (r"\\?\C:\a.obj", r"\\?\C:\a.obj"),
+        ] {
+            assert_eq!(WINDOWS.resolve_as_llvm(br"lib\", name.as_bytes()), path);
+        }
+        assert_eq!(WINDOWS.resolve_as_llvm(b"", b"/a.obj"), "/a.obj");
+        assert_eq!(ARCHIVE.resolve_as_llvm(b"lib/", b"/a.o"), "/a.o");
     }
 
     #[test]

@@ -93,6 +93,20 @@ fn files_whose_names_differ_only_in_case_stay_apart() {
 
 #[test]
 #[ignore = "needs scripts/test-windows"]
+fn a_thin_member_with_a_root_and_no_drive_is_beside_its_archive() {
+    Windows::new().ok(r#"
+        obj w/main.obj 'int f(); int main() { return f(); }'
+        obj f.obj 'int f() { return 1; }'
+        mkdir -p "w/libs$W" && cd w
+        llvm-ar rc --thin libs/thin.lib "$W/f.obj"
+        mv ../f.obj "libs$W"
+        win capture -o ../repro.tar -- lld-link main.obj 'libs\thin.lib' /entry:main
+        cd .. && rm -r w
+        replays repro.tar"#);
+}
+
+#[test]
+#[ignore = "needs scripts/test-windows"]
 fn long_paths_and_letters_outside_ascii() {
     Windows::new().ok(r#"
         long=$(printf 'größe 表 %040d/' {1..7})

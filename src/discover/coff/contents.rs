@@ -65,7 +65,7 @@ impl Reader<'_, '_> {
         for name in self.finder.thin_members(file) {
             let probe = self
                 .finder
-                .probe(&HOST.resolve(HOST.split(&route.spelled).0, &name));
+                .probe(&HOST.resolve_as_llvm(HOST.split(&route.spelled).0, &name));
             let member = self.add(probe, || named_in(file, "member ", &name));
             if let Some(object) = member.file {
                 self.load(object, &member.route);

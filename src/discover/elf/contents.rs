@@ -83,9 +83,14 @@ impl Reader<'_, '_> {
         self.expand(holder, file, |reader| {
             let archive = reader.names.mentions[holder].route.spelled.clone();
             for name in reader.finder.thin_members(file) {
-                let path = HOST.resolve(HOST.split(&archive).0, &name);
+                let folder = HOST.split(&archive).0;
+                let path = match reader.link.kind.is_lld() {
+                    true => HOST.resolve_as_llvm(folder, &name),
+                    false => HOST.resolve(folder, &name),
+                };
                 let via = match HOST.is_absolute(&name) {
-                    true => Via::Name,
+                    true if path == name => Via::Name,
+                    true => Via::Detour,
                     false => Via::Beside {
                         holder,
                         name: name.clone(),
