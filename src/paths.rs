@@ -136,6 +136,46 @@ pub fn leaf(path: &[u8]) -> &[u8] {
     &path[path.rfind_byteset("/\\").map_or(0, |at| at + 1)..]
 }
 
+/// A path with `/` between its parts, and `_` for each byte that keeps a part from naming an
+/// ordinary file on Windows. Its length stays, so that it fits wherever the old one is written.
+pub fn usable_on_windows(path: &[u8]) -> BString {
+    let mut usable = BString::new(Vec::with_capacity(path.len()));
+    for chunk in path.utf8_chunks() {
+        let allowed = |byte| byte >= b' ' && !br#"\:*?"<>|"#.contains(&byte);
+        usable.extend(
+            chunk
+                .valid()
+                .bytes()
+                .map(|byte| if allowed(byte) { byte } else { b'_' }),
+        );
+        usable.extend(chunk.invalid().iter().map(|_| b'_'));
+    }
+    for part in usable.split_mut(|&byte| byte == b'/') {
+        let stem = part[..part.find_byte(b'.').unwrap_or(part.len())].trim_ascii_end();
+        if is_device(stem) {
+            part[stem.len() - 1] = b'_';
+        }
+        // Windows trims these.
+        if !matches!(&*part, b"." | b"..")
+            && let [.., last @ (b'.' | b' ')] = part
+        {
+            *last = b'_';
+        }
+    }
+    usable
+}
+
+/// Whether Windows takes a name for a device in any folder, and with any extension.
+fn is_device(stem: &[u8]) -> bool {
+    let (devices, name): (&[&str], _) = match stem {
+        [port @ .., b'1'..=b'9'] => (&["com", "lpt"], port),
+        _ => (&["con", "prn", "aux", "nul", "conin$", "conout$"], stem),
+    };
+    devices
+        .iter()
+        .any(|device| name.eq_ignore_ascii_case(device.as_bytes()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -186,6 +226,22 @@ mod tests {
         }
         assert_eq!(WINDOWS.resolve_as_llvm(b"", b"/a.obj"), "/a.obj");
         assert_eq!(ARCHIVE.resolve_as_llvm(b"lib/", b"/a.o"), "/a.o");
+    }
+
+    #[test]
+    fn only_what_windows_cannot_hold_is_replaced() {
+        for (path, usable) in [
+            (
+                &b"AUX/con .a.obj/com1.o/lpt9"[..],
+                "AU_/co_ .a.obj/com_.o/lpt_",
+            ),
+            (br#"a:b/*?"<>|\.obj"#, "a_b/_______.obj"),
+            (b"a./b /.../nul.", "a_/b_/.._/nu__"),
+            (b"\xe9\n\xc3\xa9", "__é"),
+            (b"./../null.obj/com.obj/.a b", "./../null.obj/com.obj/.a b"),
+        ] {
+            assert_eq!(usable_on_windows(path), usable);
+        }
     }
 
     #[test]

@@ -398,3 +398,23 @@ fn gnu_ld_outputs_that_hold_a_path_are_announced() {
         s.ok("linkrepro replay r.tar").says("apart from paths");
     }
 }
+
+#[test]
+fn a_coff_archive_has_names_that_windows_can_hold_or_says_so() {
+    let Some(s) = project() else { return };
+    s.ok("mkdir a:b && cp main.obj a:b/aux.obj && llvm-ar rc con.lib main.obj");
+    let capture = |link: &str| {
+        s.ok(&format!(
+            "linkrepro capture -o r.tar -- lld-link {link} /entry:main && linkrepro replay r.tar"
+        ))
+    };
+    capture("a:b/aux.obj /out:a:b/app.exe /map:/dev/null").never_says("warning");
+    s.ok("tar tf r.tar").says("a_b/au_.obj").never_says(":");
+    for (link, name) in [
+        ("a:b/aux.obj", "aux.exe"),
+        ("main.obj /map:what?", "what?"),
+        ("main.obj /defaultlib:con", "con.lib"),
+    ] {
+        capture(link).says(&format!("Windows, which cannot hold the name {name}"));
+    }
+}

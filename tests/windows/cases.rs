@@ -5,8 +5,9 @@ use crate::support::FIXTURES;
 
 /// The Windows LLD that we have lacks the MinGW driver, and would run Microsoft's `mt.exe`.
 const NEVER: [&str; 2] = ["mingw-", "manifest-input"];
-/// Links that need Unix: its hard links, its symlinks, its root, or a Linux program.
-const NOT_CAPTURED: [&str; 7] = [
+/// Links that need Unix: its names, its hard links, its symlinks, its root, or a Linux program.
+const NOT_CAPTURED: [&str; 8] = [
+    "names-windows-lacks",
     "thin-archive",
     "one-file-three-names",
     "same-base-name",

@@ -123,9 +123,12 @@ fn long_paths_and_letters_outside_ascii() {
 #[ignore = "needs scripts/test-windows"]
 fn a_name_that_windows_cannot_hold_is_refused() {
     let w = Windows::new();
-    w.ok("obj aux.obj 'int main() { return 0; }'
-          linkrepro capture -o repro.tar -- lld-link aux.obj /entry:main /out:app.exe");
+    w.ok(
+        "obj main.obj 'int main() { return 0; }' && llvm-ar rc aux.lib main.obj
+          linkrepro capture -o repro.tar -- lld-link main.obj /defaultlib:aux /entry:main",
+    )
+    .says("will not replay on Windows");
     w.exits(2, "win replay repro.tar")
-        .says("aux.obj")
+        .says("aux.lib")
         .says("not a usable file name");
 }

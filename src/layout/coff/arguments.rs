@@ -32,7 +32,7 @@ impl Mirror<'_> {
         args.push(option(
             Role::LibraryFolder,
             "libpath:",
-            &as_argument(self.tree.place(&self.inputs.cwd)),
+            &as_argument(self.mirrored(&self.inputs.cwd)),
         ));
 
         let spent: HashSet<_> = names.spent.iter().copied().collect();

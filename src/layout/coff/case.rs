@@ -1,19 +1,20 @@
-//! Keeping a COFF archive's files apart where the file system ignores case.
+//! Keeping a COFF archive's files apart on Windows, which ignores case and for which some names
+//! are changed.
 
 use bstr::BString;
 use foldhash::HashMap;
 
 use crate::layout::own::PRIVATE;
-use crate::paths::{ARCHIVE, WINDOWS};
+use crate::paths::{ARCHIVE, WINDOWS, usable_on_windows};
 
 /// The first claim to each place, by its upper-case name. No file is an output or a missing input.
 #[derive(Default)]
 pub struct Claims(HashMap<BString, (BString, Option<usize>)>);
 
 impl Claims {
-    /// False if something else has a place that differs only in case.
+    /// False if something else has another place that is the same on Windows.
     pub fn claim(&mut self, place: &BString, file: Option<usize>) -> bool {
-        let claim = self.0.entry(WINDOWS.fold(place));
+        let claim = self.0.entry(WINDOWS.fold(&usable_on_windows(place)));
         let (first, owner) = claim.or_insert_with(|| (place.clone(), file));
         first == place || *owner == file
     }
@@ -42,6 +43,8 @@ mod tests {
             ("W/é.obj", 0, "W/é.obj"),
             ("w/É.obj", 1, ".linkrepro/case1/w/É.obj"),
             ("w/é.OBJ", 2, ".linkrepro/case2/w/é.OBJ"),
+            ("w/a:b", 5, "w/a:b"),
+            ("w/a_b", 6, ".linkrepro/case1/w/a_b"),
             ("w/out.lib", 3, "w/out.lib"),
             ("w/OUT.lib", 4, ".linkrepro/case1/w/OUT.lib"),
         ] {

@@ -15,9 +15,9 @@ use crate::command::{Link, Role};
 use crate::discover::coff::{Named, Names, Request};
 use crate::discover::{Inputs, Route};
 use crate::formats::{self, Patch, library};
-use crate::paths::{ARCHIVE, HOST};
-use crate::text::bytes;
-use crate::warning::Warning;
+use crate::paths::{ARCHIVE, HOST, usable_on_windows};
+use crate::text::{bytes, printable};
+use crate::warning::{Effect, Warning};
 use case::Claims;
 
 struct Mirror<'a> {
@@ -27,6 +27,8 @@ struct Mirror<'a> {
     first: HashMap<usize, (BString, &'a BString)>,
     patches: BTreeMap<usize, Vec<Patch>>,
     claims: Claims,
+    /// Whether names that Windows cannot hold are changed.
+    adapts: bool,
 }
 
 pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) {
@@ -35,16 +37,24 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
     let reals = named
         .map(|named| &named.route.from_root)
         .chain(&inputs.trail.folders);
+    // A name that is searched for cannot change, and nor then can the other ways to its file.
+    let mut searched = names
+        .requests
+        .iter()
+        .filter(|request| request.folder.is_some() && request.found.file.is_some());
+    let adapts =
+        !HOST.windows && searched.all(|request| usable_on_windows(&request.name) == request.name);
     let mut mirror = Mirror {
         tree: Tree::new(reals.map(|real| &real[..])),
         inputs,
         first: HashMap::default(),
         patches: BTreeMap::new(),
         claims: Claims::default(),
+        adapts,
     };
     mirror.claim_fixed_places(names);
     for folder in &inputs.trail.folders {
-        mirror.tree.folder(&mirror.tree.place(folder));
+        mirror.tree.folder(&mirror.mirrored(folder));
     }
     // A `-l` stays a name, so its file's place is the one for every other way to that file.
     let (libraries, requests) = names.requests.split_at(names.libraries);
@@ -69,8 +79,11 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         .args
         .iter()
         .find(|(index, _)| link.args[*index].role == Role::Input);
-    let renamed = first
-        .is_some_and(|(index, named)| stem(&link.args[*index].value) != stem(&named.route.spelled));
+    let renamed = first.is_some_and(|(index, named)| {
+        let placed = named.file.and_then(|file| mirror.first.get(&file));
+        stem(&link.args[*index].value)
+            != stem(placed.map_or(&named.route.spelled, |(place, _)| place))
+    });
     let made_up = !link.has(Role::Output) && HOST.split(&inputs.output).0.is_empty() && !renamed;
     let args = mirror.arguments(link, names, values, output.as_ref().filter(|_| !made_up));
     let plan = Plan {
@@ -82,6 +95,9 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         },
         ..Plan::default()
     };
+    if !HOST.windows {
+        mirror.check_names(&plan);
+    }
     (mirror.tree, plan)
 }
 
@@ -94,8 +110,20 @@ fn as_argument(place: BString) -> BString {
 }
 
 impl<'a> Mirror<'a> {
+    fn adapted(&self, place: BString) -> BString {
+        match self.adapts {
+            true => usable_on_windows(&place),
+            false => place,
+        }
+    }
+
+    /// The place of a real path.
+    fn mirrored(&self, real: &[u8]) -> BString {
+        self.adapted(self.tree.place(real))
+    }
+
     fn folder(&mut self, route: &Route) -> BString {
-        let place = self.tree.place(&route.home);
+        let place = self.mirrored(&route.home);
         self.tree.respelled(
             &HOST.join(&route.spelled, b"_"),
             &ARCHIVE.join(&place, b"_"),
@@ -103,7 +131,7 @@ impl<'a> Mirror<'a> {
         place
     }
 
-    /// The real folder, with the last name as spelled.
+    /// The real folder, with the last name as spelled, before either is adapted.
     fn place(&self, route: &Route) -> BString {
         match HOST.split(&route.spelled).1.as_bytes() {
             b"." | b".." => self.tree.place(&route.from_root),
@@ -111,8 +139,11 @@ impl<'a> Mirror<'a> {
         }
     }
 
+    /// For an output or a missing input, whose last name shows in the link's result and so stays.
     fn path(&mut self, route: &Route) -> BString {
         let place = self.place(route);
+        let (folder, name) = ARCHIVE.split(&place);
+        let place = ARCHIVE.join(&self.adapted(folder.into()), name);
         self.tree.respelled(&route.spelled, &place);
         place
     }
@@ -133,13 +164,14 @@ impl<'a> Mirror<'a> {
     }
 
     fn named(&mut self, named: &'a Named) -> BString {
-        if let Some((place, _)) = named.file.and_then(|file| self.first.get(&file)) {
+        let Some(file) = named.file else {
+            return self.path(&named.route);
+        };
+        if let Some((place, _)) = self.first.get(&file) {
             return place.clone();
         }
-        let mut place = self.place(&named.route);
-        if let Some(file) = named.file {
-            place = self.claims.apart(place, file);
-        }
+        let place = self.claims.apart(self.place(&named.route), file);
+        let place = self.adapted(place);
         self.tree.respelled(&named.route.spelled, &place);
         self.put(named, &place);
         place
@@ -161,12 +193,12 @@ impl<'a> Mirror<'a> {
 
     fn request(&mut self, request: &'a Request) {
         let (folder, name, text) = match &request.folder {
-            Some(folder) => (self.tree.place(folder), request.name.clone(), None),
+            Some(folder) => (self.mirrored(folder), request.name.clone(), None),
             None => {
-                let text = self.tree.place(&HOST.below_root(&request.written));
+                let text = self.mirrored(&HOST.below_root(&request.written));
                 (
                     self.tree.place(b""),
-                    HOST.below_root(&request.name),
+                    self.adapted(HOST.below_root(&request.name)),
                     Some(text),
                 )
             }
@@ -246,6 +278,26 @@ impl<'a> Mirror<'a> {
                     ),
                 }
             }
+        }
+    }
+
+    /// Warns of the first name that had to stay although Windows cannot hold it.
+    fn check_names(&mut self, plan: &Plan) {
+        let written = plan.args.iter().filter(|arg| arg.role.is_written());
+        let written = written.map(|arg| &arg.value).chain(&plan.output);
+        let copies = self.tree.copies().iter().filter(|_| !self.adapts);
+        let places = copies.map(|(_, place)| place).chain(written);
+        let is_unusable = |name: &&[u8]| usable_on_windows(name) != *name;
+        let unusable = places.flat_map(|place| HOST.parts(place)).find(is_unusable);
+        if let Some(name) = unusable {
+            let name = printable(name);
+            self.tree.warnings.push(Warning {
+                effect: Effect::None,
+                message: format!(
+                    "the archive will not replay on Windows, \
+                     which cannot hold the name {name}: rename it"
+                ),
+            });
         }
     }
 
