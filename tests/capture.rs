@@ -418,3 +418,27 @@ fn a_coff_archive_has_names_that_windows_can_hold_or_says_so() {
         capture(link).says(&format!("Windows, which cannot hold the name {name}"));
     }
 }
+
+#[test]
+fn gnu_ld_refuses_an_output_that_is_a_symlink_to_an_input_in_the_replay_too() {
+    let Some(s) = project().filter(|_| !support::tools::lacks(&["ld.bfd"])) else {
+        return;
+    };
+    s.ok("ln -s f.o app && ln -s ../f.o lib/app && ln -s f.o a.out && ln -s f.o alias.o");
+    for link in [
+        "f.o -o app",
+        "$W/f.o -o lib/app",
+        "alias.o -o $W/app",
+        "app -o app",
+    ] {
+        s.exits(
+            1,
+            &format!("linkrepro capture -o r.tar -- ld.bfd main.o {link}"),
+        )
+        .says("same as output")
+        .never_says("warning");
+        s.ok("linkrepro replay r.tar");
+    }
+    s.exits(1, "linkrepro capture -o r.tar -- ld.bfd main.o f.o")
+        .says("may differ: a.out is a symlink");
+}

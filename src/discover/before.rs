@@ -77,7 +77,7 @@ fn written(link: &Link) -> Vec<BString> {
         names.push(HOST.with_extension(&main, ".pdb"));
         names.push(main);
     } else if !link.has(Role::Output) {
-        names.push("a.out".into());
+        names.push(super::elf::DEFAULT_OUTPUT.into());
     }
     names.sort();
     names.dedup();

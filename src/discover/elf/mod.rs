@@ -4,6 +4,7 @@ mod built_in;
 mod contents;
 mod names;
 mod needed;
+mod outputs;
 mod plugin;
 mod remap;
 mod rules;
@@ -25,6 +26,9 @@ use crate::command::{Arg, Link, Role};
 use crate::formats::{FileKind, Machine};
 use crate::paths::HOST;
 use rules::{Rules, SEARCHED};
+
+/// Where a link that names no output writes.
+pub const DEFAULT_OUTPUT: &str = "a.out";
 
 /// The state that the linker has as it goes along the command line.
 struct Reader<'a, 'f> {
@@ -77,6 +81,11 @@ pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (
         reader.side_file(index, arg);
     }
 
+    if !link.has(Role::Output) && reader.input_behind(DEFAULT_OUTPUT.as_bytes()).is_some() {
+        let cause = "is a symlink to an input, and only a named output can be mapped to that";
+        reader.finder.differs(DEFAULT_OUTPUT.as_bytes(), cause);
+    }
+
     let mut names = reader.names;
     names.has_built_in_folders = reader.rules.built_in != rules::BuiltIn::None;
     let mentioned = names
@@ -85,7 +94,7 @@ pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (
     let output = link
         .last(Role::Output)
         .or(mentioned)
-        .unwrap_or("a.out".into());
+        .unwrap_or(DEFAULT_OUTPUT.into());
     let moves = link.values(Role::ChangeFolder);
     let folder = moves.fold(BString::default(), |folder, next| {
         HOST.resolve(&folder, next)
@@ -202,7 +211,7 @@ impl Reader<'_, '_> {
             Role::SearchedFile => {
                 self.find(site, None, &arg.value, SEARCHED, Usage::Read, &why);
             }
-            Role::Output => self.names.output = self.written(site, &arg.value),
+            Role::Output => self.names.output = self.main_output(site, &arg.value),
             Role::SideOutput | Role::OutputFolder | Role::DwarfFolder | Role::Pdb => {
                 self.written(site, &arg.value);
             }
@@ -226,14 +235,6 @@ impl Reader<'_, '_> {
             file,
         });
         self.names.mentions.len() - 1
-    }
-
-    fn written(&mut self, site: Site, name: &[u8]) -> Option<usize> {
-        let probe = Probe {
-            route: self.finder.output(name)?,
-            node: Node::Absent,
-        };
-        Some(self.mention(site, Via::Name, Usage::Written, probe, None))
     }
 
     /// Opens a path as the linker does, and returns the mention of the file that it gets.

@@ -54,6 +54,8 @@ pub struct Rules {
     /// Whether a file that `SECTIONS` names without wildcards is loaded.
     pub loads_patterns: bool,
     pub loads_plugins: bool,
+    /// Whether it refuses an output that leads to an input on its command line.
+    pub refuses_input_as_output: bool,
     /// Whether `--chroot` applies to a thin archive's members.
     pub chroot_moves_members: bool,
 }
@@ -78,6 +80,7 @@ const LLD: Rules = Rules {
     opens_needed: false,
     loads_patterns: false,
     loads_plugins: false,
+    refuses_input_as_output: false,
     chroot_moves_members: false,
 };
 
@@ -113,6 +116,7 @@ const BFD: Rules = Rules {
     built_in: BuiltIn::Script,
     opens_needed: true,
     loads_patterns: true,
+    refuses_input_as_output: true,
     ..MOLD
 };
 

@@ -14,7 +14,7 @@ use super::own::PRIVATE;
 use super::tree::Tree;
 use crate::command::{Link, Role};
 use crate::discover::Inputs;
-use crate::discover::elf::{Mention, Names, Site, Usage};
+use crate::discover::elf::{DEFAULT_OUTPUT, Mention, Names, Site, Usage};
 use crate::paths::{ARCHIVE, HOST};
 use crate::text::bytes;
 use crate::warning::Warning;
@@ -74,7 +74,7 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         args,
         output: match output {
             Some(mapped) => Some(mapped.path.clone()),
-            None => (!link.has(Role::Output)).then(|| "a.out".into()),
+            None => (!link.has(Role::Output)).then(|| DEFAULT_OUTPUT.into()),
         },
         output_respelled: output.is_some_and(|mapped| mapped.text.is_some()),
         plugin: names
