@@ -442,3 +442,37 @@ fn gnu_ld_refuses_an_output_that_is_a_symlink_to_an_input_in_the_replay_too() {
     s.exits(1, "linkrepro capture -o r.tar -- ld.bfd main.o f.o")
         .says("may differ: a.out is a symlink");
 }
+
+#[test]
+fn a_file_that_assembly_in_bitcode_reads_is_packed_or_announced() {
+    let Some(s) = project() else { return };
+    s.ok(r#"put blob data && put version.txt 1
+        lto() { obj "$1" "int _start(void) { asm(\"$2\"); return 0; }" -flto "${@:3}"; }
+        lto near.o '.incbin \"blob\"' && llvm-ar rc near.a near.o
+        lto fat.o '.incbin \"blob\"' -ffat-lto-objects
+        lto far.o '.incbin \"'$W'/blob\"'
+        lto ours.o '.incbin \"version.txt\"' && lto ours.obj '.incbin \"version.txt\"'
+        lto macro.o '.macro m f\n.incbin \"\\f\"\n.endm\nm blob'"#);
+    for link in [
+        "-r near.o",
+        "-r --whole-archive near.a",
+        "--fat-lto-objects fat.o",
+    ] {
+        s.ok(&format!(
+            "linkrepro capture --check -o r.tar -- ld.lld {link} -o app"
+        ))
+        .never_says("warning");
+        s.ok("linkrepro inspect r.tar --why blob")
+            .says(".incbin blob");
+    }
+    for link in [
+        "ld.lld far.o",
+        "ld.lld ours.o",
+        "ld.lld macro.o",
+        "lld-link ours.obj /entry:_start /subsystem:console",
+    ] {
+        s.ok(&format!("linkrepro capture -o r.tar -- {link}"))
+            .says("may differ")
+            .says("assembly in bitcode");
+    }
+}

@@ -1,5 +1,6 @@
 //! What a link reads, and why.
 
+mod assembly;
 mod before;
 pub mod coff;
 mod disk;

@@ -6,12 +6,15 @@ use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 
-use super::bitcode::Bitcode;
+use super::bitcode::{Bitcode, Inclusion};
 use super::coff::Coff;
 use super::elf::{self, Elf};
 use super::fields::{little, name_at, unmarked, until_nul};
 use super::source::Window;
 use super::{Machine, Patch, Source, directives};
+
+/// The section in which a fat object has its bitcode.
+const FAT: &[u8] = b".llvm.lto";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Requests {
@@ -26,8 +29,8 @@ pub struct Requests {
     pub gcc_lto: bool,
     /// It has `.idata$N` sections, as dlltool writes.
     pub gnu_imports: bool,
-    /// It has `.dwo` sections.
-    pub split_dwarf_hint: bool,
+    /// What the assembly in its bitcode reads.
+    pub inclusions: Vec<Inclusion>,
 }
 
 /// Reads an ELF, COFF or bitcode object. Empty for what cannot be read.
@@ -36,7 +39,7 @@ pub fn requests(source: &Source, object: Range<u64>) -> Requests {
         return Requests::default();
     };
     if let Some(elf) = Elf::parse(&window) {
-        of_elf(&elf, window.size)
+        of_elf(&elf, &window)
     } else if let Some(bitcode) = Bitcode::parse(&window) {
         bitcode.requests()
     } else if let Some(coff) = Coff::parse(&window) {
@@ -46,7 +49,7 @@ pub fn requests(source: &Source, object: Range<u64>) -> Requests {
     }
 }
 
-fn of_elf(elf: &Elf, size: u64) -> Requests {
+fn of_elf(elf: &Elf, window: &Window) -> Requests {
     let mut requests = Requests {
         machine: Some(elf.machine()),
         ..Requests::default()
@@ -54,7 +57,7 @@ fn of_elf(elf: &Elf, size: u64) -> Requests {
     // Types and flags rule out nearly every section, so most objects' names are never read.
     let names = LazyCell::new(|| elf.names());
     // Sections that overlap must not multiply the work.
-    let mut room = size;
+    let mut room = window.size;
     for section in elf.sections() {
         match section.get(elf::SH_TYPE) {
             elf::SHT_LLVM_DEPENDENT_LIBRARIES if section.get(elf::SH_SIZE) <= room => {
@@ -72,6 +75,12 @@ fn of_elf(elf: &Elf, size: u64) -> Requests {
             _ => {}
         }
     }
+    if requests.bitcode {
+        let is_fat = |name: u64| name_at(&names, name).is_some_and(|name| name == FAT);
+        let fat = elf.sections().find(|s| is_fat(s.get(elf::SH_NAME)));
+        requests
+            .read_fat(fat.and_then(|s| window.part(s.get(elf::SH_OFFSET), s.get(elf::SH_SIZE))));
+    }
     requests
 }
 
@@ -88,6 +97,9 @@ fn of_coff(coff: &Coff, window: &Window) -> Requests {
     for section in coff.sections() {
         requests.note(section.name(&names));
     }
+    if requests.bitcode {
+        requests.read_fat(fat_in_coff(coff, window));
+    }
     let texts = directive_sections(coff, window.size);
     let texts = texts.map(|(_, text)| unmarked(&text).replace("\0", " "));
     requests.directives = bstr::join(" ", texts).into();
@@ -96,11 +108,22 @@ fn of_coff(coff: &Coff, window: &Window) -> Requests {
 
 impl Requests {
     fn note(&mut self, section_name: &[u8]) {
-        self.bitcode |= section_name == b".llvm.lto";
+        self.bitcode |= section_name == FAT;
         self.gcc_lto |= section_name.starts_with(b".gnu.lto_");
         self.gnu_imports |= section_name.starts_with(b".idata$");
-        self.split_dwarf_hint |= section_name.ends_with(b".dwo");
     }
+
+    fn read_fat(&mut self, fat: Option<Window>) {
+        if let Some(bitcode) = fat.as_ref().and_then(Bitcode::parse) {
+            self.inclusions = bitcode.inclusions();
+        }
+    }
+}
+
+fn fat_in_coff<'a>(coff: &Coff, window: &Window<'a>) -> Option<Window<'a>> {
+    let names = coff.section_names();
+    let section = coff.sections().find(|s| s.name(&names) == FAT)?;
+    window.part(section.offset(), section.size())
 }
 
 /// The offset and bytes of each `.drectve`, up to `room` bytes in all.
@@ -163,9 +186,7 @@ fn rename_in_coff(window: &Window, old: &[u8], new: &[u8]) -> Option<Vec<Patch>>
         patches.push(Patch { offset, bytes });
     }
     // A fat object's bitcode has its own copy, which is the one that LTO reads.
-    let names = coff.section_names();
-    let fat = coff.sections().find(|s| s.name(&names) == b".llvm.lto");
-    let fat = fat.and_then(|section| window.part(section.offset(), section.size()));
+    let fat = fat_in_coff(&coff, window);
     if let Some(bitcode) = fat.as_ref().and_then(Bitcode::parse) {
         patches.extend(bitcode.rename_library(old, new)?);
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use entry::{Content, Entry};
 
 use crate::command::{Arg, Link, Role};
-use crate::discover::{Inputs, Names, Plugin, Why};
+use crate::discover::{Inputs, Names, Plugin, Route, Why};
 use crate::formats::FileKind;
 use crate::text::Text;
 use crate::warning::Warning;
@@ -81,4 +81,10 @@ fn dwarf_folder_warning(arg: &Arg) -> Option<Warning> {
 /// Whether an argument goes into `response.txt`, which has its own quoting and asks for no archive.
 fn is_replayed(arg: &Arg) -> bool {
     !arg.role.asks_for_archive() && arg.role != Role::Quoting
+}
+
+fn assembly_warning(route: &Route) -> Warning {
+    let cause =
+        "is read by assembly in bitcode, under a name that cannot lead to it in the archive";
+    Warning::differs(&route.spelled, cause)
 }

@@ -10,7 +10,7 @@ use super::search::Found;
 use super::{Named, Reader, Request};
 use crate::command::{self, Arg, Quoting, Role};
 use crate::discover::finder::{named_in, typed};
-use crate::discover::{Route, Why};
+use crate::discover::{Route, Why, assembly};
 use crate::formats::FileKind;
 use crate::paths::{HOST, WINDOWS};
 
@@ -98,6 +98,12 @@ impl Reader<'_, '_> {
                         .or_insert_with(why);
                     asked.holders.push((file, object.clone()));
                 }
+            }
+            for (probe, read) in assembly::follow(self.finder, file, requests.inclusions) {
+                self.names.assembled.push(Named {
+                    route: probe.route,
+                    file: Some(read),
+                });
             }
             if let Some(pdb) = requests.type_server {
                 let why = || Asked::new(named_in(file, "type server ", &pdb));

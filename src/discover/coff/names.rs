@@ -22,6 +22,8 @@ pub struct Names {
     pub excluded: Vec<BString>,
     /// The members of each thin archive, by file, with their names.
     pub members: Vec<(usize, BString, Named)>,
+    /// Files that assembly in bitcode reads, by names below the working folder.
+    pub assembled: Vec<Named>,
     /// Files with import sections from GNU dlltool, which the linker sorts by path.
     pub gnu_imports: Vec<usize>,
     /// The PDB's path as the image records it, unless an option gives one.

@@ -5,8 +5,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Reader, Site, Usage, Via};
 use crate::command::Role;
+use crate::discover::assembly;
 use crate::discover::finder::named_in;
-use crate::formats::{self, Dynamic, FileKind, Machine, library};
+use crate::formats::{self, Dynamic, FileKind, Machine, bitcode, library};
 use crate::paths::HOST;
 
 #[derive(Default)]
@@ -19,8 +20,8 @@ pub struct Facts {
     /// Whether each shared library has a SONAME, by file.
     named: HashMap<usize, bool>,
     scanned: HashSet<usize>,
-    /// Whether anything in objects matters to this link.
-    scans: Option<bool>,
+    has_plugin: Option<bool>,
+    wants_dependent: Option<bool>,
     dependent: Vec<(BString, usize)>,
 }
 
@@ -115,22 +116,15 @@ impl Reader<'_, '_> {
     }
 
     fn scan(&mut self, file: usize) {
-        let wants_dependent = self.facts.scans != Some(false) && self.rules.dependent_libraries;
-        let link = self.link;
-        let scans = *self.facts.scans.get_or_insert_with(|| {
-            let roles = link.args.iter().map(|arg| arg.role);
-            let mut switches = roles.filter(|role| {
-                matches!(role, Role::DependentLibraries | Role::NoDependentLibraries)
-            });
-            match wants_dependent {
-                true => {
-                    switches.next_back() != Some(Role::NoDependentLibraries)
-                        && !link.has(Role::Relocatable)
-                }
-                false => link.has(Role::Plugin),
-            }
-        });
-        if !scans || !self.facts.scanned.insert(file) {
+        let wants_dependent = self.wants_dependent();
+        let matters = match self.link.kind.is_lld() {
+            true => wants_dependent || self.has_bitcode(file),
+            false => *self
+                .facts
+                .has_plugin
+                .get_or_insert_with(|| self.link.has(Role::Plugin)),
+        };
+        if !matters || !self.facts.scanned.insert(file) {
             return;
         }
         for (_, requests) in self.finder.files[file].requests() {
@@ -140,6 +134,33 @@ impl Reader<'_, '_> {
                 let names = requests.dependent_libraries.into_iter();
                 self.facts.dependent.extend(names.map(|name| (name, file)));
             }
+            for (probe, read) in assembly::follow(self.finder, file, requests.inclusions) {
+                self.mention(Site::Assembly, Via::Name, Usage::Read, probe, Some(read));
+            }
+        }
+    }
+
+    fn wants_dependent(&mut self) -> bool {
+        let link = self.link;
+        *self.facts.wants_dependent.get_or_insert_with(|| {
+            let roles = link.args.iter().map(|arg| arg.role);
+            let mut switches = roles.filter(|role| {
+                matches!(role, Role::DependentLibraries | Role::NoDependentLibraries)
+            });
+            self.rules.dependent_libraries
+                && switches.next_back() != Some(Role::NoDependentLibraries)
+                && !link.has(Role::Relocatable)
+        })
+    }
+
+    /// As far as a few reads can tell.
+    fn has_bitcode(&self, file: usize) -> bool {
+        let file = &self.finder.files[file];
+        match file.kind {
+            FileKind::Archive => file
+                .open()
+                .is_ok_and(|source| bitcode::starts_archive(&source)),
+            kind => kind == FileKind::Bitcode,
         }
     }
 

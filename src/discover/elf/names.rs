@@ -49,6 +49,8 @@ pub enum Site {
     Member { holder: usize, name: BString },
     /// In an object's list of dependent libraries.
     Dependent(BString),
+    /// In assembly that LTO assembles.
+    Assembly,
     /// In a shared library's `DT_NEEDED`.
     Needed(BString),
     /// In the linker itself: a library folder that a search used.

@@ -1,8 +1,9 @@
 //! LLVM bitcode, as far as a linker reads it before it optimises anything.
 //!
-//! The symbol table answers in a few small reads. A file has none if its producer is older than
-//! LLVM 5 or did not know the target; then the modules are read, as the linker does.
+//! The symbol table answers most questions in a few small reads. A file has none if its producer is
+//! older than LLVM 5 or did not know the target; then the modules are read, as the linker does.
 
+mod assembly;
 mod module;
 mod stream;
 mod symtab;
@@ -13,7 +14,8 @@ use std::ops::Range;
 
 use super::fields::{little, slice};
 use super::source::Window;
-use super::{Patch, Requests, directives};
+use super::{Patch, Requests, Source, directives, library};
+pub use assembly::Inclusion;
 pub use module::checksums::{Checksum, checksums};
 use module::{Module, Name};
 use stream::{Cursor, Entry};
@@ -29,6 +31,13 @@ struct Block {
     /// The width of its abbreviation ids.
     width: u32,
     body: Range<u64>,
+}
+
+/// Whether there is bitcode among the first few members of an archive.
+pub fn starts_archive(source: &Source) -> bool {
+    let entries = library::Entries::new(source, false).take(8);
+    let mut windows = entries.filter_map(|entry| Window::new(source, entry.data));
+    windows.any(|window| Bitcode::parse(&window).is_some())
 }
 
 pub(super) struct Bitcode<'a> {
@@ -82,7 +91,15 @@ impl<'a> Bitcode<'a> {
                 requests
             });
         requests.bitcode = true;
+        requests.inclusions = self.inclusions();
         requests
+    }
+
+    pub fn inclusions(&self) -> Vec<Inclusion> {
+        let blocks = self.blocks.iter().filter(|block| block.id == MODULE_BLOCK);
+        blocks
+            .flat_map(|block| assembly::inclusions(self.window, block.body.clone()))
+            .collect()
     }
 
     /// Edits both copies: a linker of the producer's version reads the symbol table, and any other

@@ -35,7 +35,11 @@ pub struct Bits<'a> {
 
 impl<'a> Bits<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0 }
+        Self::at(bytes, 0)
+    }
+
+    pub fn at(bytes: &'a [u8], position: u64) -> Self {
+        Self { bytes, position }
     }
 
     fn left(&self) -> u64 {

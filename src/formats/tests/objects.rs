@@ -234,23 +234,18 @@ fn special_sections_are_noticed() {
     folder.run(
         r#"put a.c 'int f(void) { return 0; }'; gcc -c a.c -o plain.o; gcc -flto -c a.c -o gcc.o
         x86_64-w64-mingw32-gcc -flto -c a.c -o gcc.obj; obj fat.o 'int a;' -flto -ffat-lto-objects
-        obj split.o 'int a;' -g -gsplit-dwarf=single; put a.def 'LIBRARY a' 'EXPORTS f'
+        put a.def 'LIBRARY a' 'EXPORTS f'
         x86_64-w64-mingw32-dlltool -d a.def -l a.a; llvm-ar p a.a "$(llvm-ar t a.a | head -1)" >import.o"#,
     );
     for (name, expected) in [
-        ("plain.o", [false; 4]),
-        ("fat.o", [true, false, false, false]),
-        ("gcc.o", [false, true, false, false]),
-        ("gcc.obj", [false, true, false, false]),
-        ("import.o", [false, false, true, false]),
-        ("split.o", [false, false, false, true]),
+        ("plain.o", [false; 3]),
+        ("fat.o", [true, false, false]),
+        ("gcc.o", [false, true, false]),
+        ("gcc.obj", [false, true, false]),
+        ("import.o", [false, false, true]),
     ] {
         let r = folder.requests(name);
-        assert_eq!(
-            [r.bitcode, r.gcc_lto, r.gnu_imports, r.split_dwarf_hint],
-            expected,
-            "{name}"
-        );
+        assert_eq!([r.bitcode, r.gcc_lto, r.gnu_imports], expected, "{name}");
     }
 }
 

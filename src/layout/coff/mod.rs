@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 
-use super::Plan;
-use super::tree::{Rewrite, Tree, relative};
+use super::own::is_own_name;
+use super::tree::{Rewrite, Tree, first_part, relative};
+use super::{Plan, assembly_warning};
 use crate::command::{Link, Role};
 use crate::discover::coff::{Named, Names, Request};
 use crate::discover::{Inputs, Route};
@@ -69,6 +70,10 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
     }
     requests.iter().for_each(|request| mirror.request(request));
     mirror.thin_archives(names);
+    names
+        .assembled
+        .iter()
+        .for_each(|named| mirror.assembled(named));
     mirror.apply_patches();
     mirror.check_import_order(names);
 
@@ -96,7 +101,7 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
         ..Plan::default()
     };
     if !HOST.windows {
-        mirror.check_names(&plan);
+        mirror.check_names(names, &plan);
     }
     (mirror.tree, plan)
 }
@@ -223,6 +228,19 @@ impl<'a> Mirror<'a> {
         self.put(&request.found, &place);
     }
 
+    /// Assembly opens its files from the replay's working folder, which is the top one.
+    fn assembled(&mut self, named: &'a Named) {
+        let place: BString = bstr::join("/", HOST.parts(&named.route.spelled)).into();
+        let is_it = |(file, at): &(usize, BString)| Some(*file) == named.file && *at == place;
+        let taken = self.tree.has(&place) && !self.tree.copies().iter().any(is_it);
+        if taken || first_part(&place).is_some_and(is_own_name) {
+            self.named(named);
+            self.tree.warnings.push(assembly_warning(&named.route));
+        } else {
+            self.put(named, &place);
+        }
+    }
+
     fn rename(&mut self, request: &Request, text: &[u8]) {
         for (file, object) in &request.holders {
             let source = self.inputs.files[*file].open().ok();
@@ -282,11 +300,15 @@ impl<'a> Mirror<'a> {
     }
 
     /// Warns of the first name that had to stay although Windows cannot hold it.
-    fn check_names(&mut self, plan: &Plan) {
+    fn check_names(&mut self, names: &Names, plan: &Plan) {
         let written = plan.args.iter().filter(|arg| arg.role.is_written());
         let written = written.map(|arg| &arg.value).chain(&plan.output);
         let copies = self.tree.copies().iter().filter(|_| !self.adapts);
-        let places = copies.map(|(_, place)| place).chain(written);
+        let assembled = names.assembled.iter().map(|named| &named.route.spelled);
+        let places = copies
+            .map(|(_, place)| place)
+            .chain(assembled)
+            .chain(written);
         let is_unusable = |name: &&[u8]| usable_on_windows(name) != *name;
         let unusable = places.flat_map(|place| HOST.parts(place)).find(is_unusable);
         if let Some(name) = unusable {

@@ -10,6 +10,7 @@ use super::spell::Mapped;
 use crate::discover::Inputs;
 use crate::discover::elf::{Names, Site};
 use crate::formats::{library, script};
+use crate::layout::assembly_warning;
 use crate::layout::tree::{Rewrite, Tree};
 use crate::text::bytes;
 use crate::warning::Warning;
@@ -38,6 +39,10 @@ pub fn inputs(
                 let cause = "is found by a search that climbs out of the archive";
                 tree.warnings
                     .push(Warning::differs(&mention.route.spelled, cause));
+                continue;
+            }
+            Site::Assembly if mapped.text.is_some() => {
+                tree.warnings.push(assembly_warning(&mention.route));
                 continue;
             }
             _ => continue,
