@@ -106,6 +106,23 @@ fn every_plugin_option_is_marked() {
 }
 
 #[test]
+fn files_that_llvm_opens_are_marked() {
+    for (option, marked) in [
+        ("--lto-sample-profile=", true),
+        ("--lto-cs-profile-file=", true),
+        ("--irpgo-profile=", true),
+        ("--lto-basic-block-sections=", true),
+        ("-plugin-opt=cs-profile-path=", true),
+        ("-plugin-opt=-x=", true),
+        ("-mllvm=-sample-profile-file=", true),
+        ("--symbol-ordering-file=", false),
+    ] {
+        let args = link(Kind::Lld, Path::new("/"), &[&format!("{option}f")]).args;
+        assert_eq!(args[0].opened_by_llvm, marked, "{option}");
+    }
+}
+
+#[test]
 fn variables_add_arguments_in_each_linkers_order() {
     let env = [
         ("LINK", "\"l 1\""),
