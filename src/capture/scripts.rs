@@ -5,7 +5,7 @@ use bstr::{BString, ByteSlice};
 use crate::archive::Manifest;
 use crate::archive::manifest::{PRIVATE, Plugin, PluginKind, REPLAY_CMD, REPLAY_SH};
 use crate::command::{Kind, single_quoted};
-use crate::paths::WINDOWS;
+use crate::paths::leaf;
 
 /// Their effect is in `response.txt` already, or is not wanted.
 const VARIABLES: &str =
@@ -151,7 +151,7 @@ fn plugin_steps(plugin: &Plugin) -> BString {
 
 /// The original program's file name, if a shell would take it as it is.
 fn plain_name(manifest: &Manifest) -> Option<&str> {
-    let name = WINDOWS.split(manifest.command.first()?).1;
+    let name = leaf(manifest.command.first()?);
     let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
     name.to_str()
         .ok()

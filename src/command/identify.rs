@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{Invocation, Kind, Role, coff_option};
-use crate::text;
+use crate::{paths, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
@@ -99,8 +99,7 @@ fn is_another_tool(kind: Kind, first: &[u8]) -> bool {
 
 /// The file name in lower case. Both separators count on every host.
 fn file_name(path: &Path) -> Vec<u8> {
-    let mut parts = text::bytes(path).rsplit(|byte| b"/\\".contains(byte));
-    parts.next().unwrap_or_default().to_ascii_lowercase()
+    paths::leaf(text::bytes(path)).to_ascii_lowercase()
 }
 
 fn name(path: &Path) -> Option<Name> {

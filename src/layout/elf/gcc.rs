@@ -6,6 +6,7 @@ use crate::command::{Link, single_quoted};
 use crate::discover::{Plugin, PluginKind};
 use crate::layout::own::PRIVATE;
 use crate::layout::tree::Tree;
+use crate::paths::leaf;
 use crate::text;
 use crate::warning::Warning;
 
@@ -63,7 +64,7 @@ fn split(options: &[u8]) -> Vec<BString> {
 
 /// A replay has the working folder and the output's. A file elsewhere goes into our own.
 fn inside(file: &[u8], output: &[u8]) -> BString {
-    let folder = |path: &[u8]| path.rfind_byteset(r"/\").map_or(0, |at| at + 1);
+    let folder = |path: &[u8]| path.len() - leaf(path).len();
     let (start, name) = file.split_at(folder(file));
     let leaves = start.starts_with(b"/") || start.contains(&b':') || start.contains_str("..");
     match start.is_empty() || (!leaves && start == &output[..folder(output)]) {
