@@ -7,7 +7,7 @@ use std::ops::Deref;
 use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Bytes that are a string in JSON, or `{"hex": "…"}` when they are not UTF-8.
 /// They display as [`printable`] does.
@@ -41,32 +41,44 @@ impl fmt::Display for Text {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum Json<'a> {
-    Plain(Cow<'a, str>),
-    Hex { hex: String },
+struct Hex {
+    hex: String,
 }
 
 impl Serialize for Text {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.to_str() {
-            Ok(text) => Json::Plain(text.into()),
-            Err(_) => Json::Hex {
+        match str::from_utf8(self) {
+            Ok(text) => serializer.serialize_str(text),
+            Err(_) => Hex {
                 hex: hex::encode(&self.0),
-            },
+            }
+            .serialize(serializer),
         }
-        .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Json::deserialize(deserializer)? {
-            Json::Plain(text) => Ok(text.into_owned().into()),
-            Json::Hex { hex } => hex::decode(hex)
-                .map(Self::from)
-                .map_err(serde::de::Error::custom),
-        }
+        deserializer.deserialize_any(TextVisitor)
+    }
+}
+
+struct TextVisitor;
+
+impl<'de> de::Visitor<'de> for TextVisitor {
+    type Value = Text;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"a string or {"hex": "…"}"#)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Text, E> {
+        Ok(text.into())
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Text, A::Error> {
+        let Hex { hex } = Hex::deserialize(de::value::MapAccessDeserializer::new(map))?;
+        hex::decode(hex).map(Text::from).map_err(de::Error::custom)
     }
 }
 

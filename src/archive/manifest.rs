@@ -49,6 +49,8 @@ pub struct Manifest {
     /// Our own files, but for the manifest.
     pub files: Vec<Stored>,
     pub inputs: Vec<Input>,
+    /// The writer fills this in. Without it, an archive's symlinks are not checked against a list.
+    pub symlinks: Option<Vec<Symlink>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +84,12 @@ pub struct Input {
 }
 
 impl Manifest {
+    /// Whether a replay runs GCC, which only `--trust` allows.
+    pub fn needs_trust(&self) -> bool {
+        let plugin = self.plugin.as_ref();
+        plugin.is_some_and(|plugin| plugin.kind == PluginKind::Gcc)
+    }
+
     /// Every file that the archive should hold, but for the manifest.
     pub fn stored(&self) -> impl Iterator<Item = &Stored> {
         let inputs = self.inputs.iter();
@@ -90,9 +98,8 @@ impl Manifest {
     }
 }
 
-/// A row of the manifest's `symlinks`, which the writer adds and the reader checks by themselves.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Symlink {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Symlink {
     pub path: Text,
     pub target: Text,
 }

@@ -52,6 +52,8 @@ pub struct Captured {
     /// None with `no_run`.
     pub ending: Option<Ending>,
     pub archive: Option<PathBuf>,
+    /// Whether its replay takes `--trust`.
+    pub needs_trust: bool,
     /// Why there is no archive, though one was wanted.
     pub failure: Option<String>,
     pub warnings: Vec<String>,
@@ -158,12 +160,7 @@ fn run_and_pack(
         let ending = finished.as_ref().map(|finished| finished.ending);
         let finish = move || packing()?.finish(finished, start);
         Ok(match spawn(scope, finish)() {
-            Ok((archive, warnings)) => Captured {
-                ending,
-                archive: Some(archive),
-                failure: None,
-                warnings,
-            },
+            Ok(captured) => Captured { ending, ..captured },
             Err(error) => Captured {
                 ending,
                 failure: Some(format!("{error:#}")),

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::thread;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 use bstr::BString;
 
-use super::{Destination, doubts, scripts};
+use super::{Captured, Destination, doubts, scripts};
 use crate::archive::manifest::{self, Effect, Input, Stored, Warning};
 use crate::archive::{Content, Entry, Manifest, Packed, Writer};
 use crate::command::{self, Invocation, Kind, Link};
@@ -80,12 +80,8 @@ impl<'a> Packing<'a> {
         })
     }
 
-    /// `finished` is None if the link was not run. Returns the archive and our warnings.
-    pub fn finish(
-        self,
-        finished: Option<Finished>,
-        start: SystemTime,
-    ) -> Result<(PathBuf, Vec<String>)> {
+    /// `finished` is None if the link was not run.
+    pub fn finish(self, finished: Option<Finished>, start: SystemTime) -> Result<Captured> {
         let Self {
             link,
             mut writer,
@@ -130,15 +126,12 @@ impl<'a> Packing<'a> {
         if linker::interrupted().is_some() {
             bail!("interrupted");
         }
-        let archive = writer.finish(&manifest)?;
-        Ok((
-            archive,
-            manifest
-                .warnings
-                .into_iter()
-                .map(|warning| warning.message)
-                .collect(),
-        ))
+        Ok(Captured {
+            archive: Some(writer.finish(&mut manifest)?),
+            needs_trust: manifest.needs_trust(),
+            warnings: Vec::from_iter(manifest.warnings.into_iter().map(|warning| warning.message)),
+            ..Captured::default()
+        })
     }
 }
 
@@ -288,5 +281,6 @@ fn describe(
         missing: inputs.missing.iter().cloned().map(Text::from).collect(),
         files: Vec::new(),
         inputs: plan.inputs.into_iter().map(input).collect(),
+        symlinks: None,
     }
 }

@@ -93,8 +93,7 @@ pub(super) fn conclude(program: &OsStr, result: io::Result<Captured>) -> Result<
         output::warn(format_args!("no archive: {failure}"));
     }
     if let Some(archive) = captured.archive.filter(|_| !ending.succeeded()) {
-        let listing = crate::archive::list(&archive).ok();
-        let command = crate::report::replay_command(&archive, listing.as_ref());
+        let command = crate::report::replay_command(&archive, captured.needs_trust);
         output::note(format_args!("packed this link; to run it again: {command}"));
     }
     Ok(Status::Like(ending))

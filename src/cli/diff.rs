@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::progress::Spinner;
 use super::{Status, output};
 use crate::archive::manifest::Linker;
 use crate::diff::{self, Changed, Changes, Difference, Function};
@@ -40,9 +41,9 @@ struct Report<'a> {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
-    let progress = output::progress("comparing");
+    let progress = Spinner::start("comparing");
     let difference = diff::diff(&args.first, &args.second);
-    progress.finish_and_clear();
+    drop(progress);
     if let Some(signal) = linker::interrupted() {
         return Ok(Status::Like(Ending::Signal { signal }));
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::progress::Spinner;
 use super::{Status, output};
 use crate::archive;
 use crate::text::Text;
@@ -26,9 +27,9 @@ pub struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
-    let progress = output::progress("unpacking");
+    let progress = Spinner::start("unpacking");
     let unpacked = archive::unpack(&args.archive, &args.dir);
-    progress.finish_and_clear();
+    drop(progress);
     let unpacked = unpacked?;
     let folder = Text::of(args.dir.join(unpacked.root.file_name().unwrap_or_default()));
     if args.json {

@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use self::summary::Summary;
+use super::progress::Spinner;
 use super::{Status, output, validation};
 use crate::archive;
 use crate::text::Text;
@@ -40,9 +41,9 @@ struct Report<'a> {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
-    let progress = output::progress("reading");
+    let progress = Spinner::start("reading");
     let listing = archive::list(&args.archive);
-    progress.finish_and_clear();
+    drop(progress);
     let listing = listing?;
     let summary = Summary::of(&listing);
     if let Some(file) = args.why {

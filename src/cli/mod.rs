@@ -8,6 +8,7 @@ mod inspect;
 mod manual;
 mod output;
 mod profile;
+mod progress;
 mod reduce;
 mod replay;
 mod report;
@@ -16,7 +17,7 @@ mod shim;
 mod validation;
 mod verify;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Turn any link into one archive that fails, or succeeds, the same way on another machine.
 #[derive(Parser)]
@@ -26,7 +27,25 @@ struct Cli {
     command: Command,
 }
 
+impl Cli {
+    /// With every command defined, as help needs.
+    fn whole() -> clap::Command {
+        let mut cli = Self::command();
+        cli.build();
+        cli
+    }
+
+    fn of_this_process() -> Self {
+        Self::try_parse().unwrap_or_else(|_| {
+            Self::from_arg_matches(&Self::whole().get_matches())
+                .unwrap_or_else(|error| error.exit())
+        })
+    }
+}
+
+// Defining every command's flags would add half a millisecond to each wrapped link.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Capture(capture::Args),
     Run(run::Args),
@@ -58,7 +77,7 @@ impl From<bool> for Status {
 }
 
 fn run() -> anyhow::Result<Status> {
-    match Cli::parse().command {
+    match Cli::of_this_process().command {
         Command::Capture(args) => capture::run(args),
         Command::Run(args) => run::run(args),
         Command::Shim(args) => shim::run(args),

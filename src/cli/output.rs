@@ -4,9 +4,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::OnceLock;
-use std::time::Duration;
 
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use crate::text::{drives_terminal, printable_lines};
@@ -106,13 +104,4 @@ pub fn warn(text: impl Display) {
 
 pub fn error(text: impl Display) {
     note(format_args!("error: {text}"));
-}
-
-/// A spinner on a terminal, and nothing elsewhere. It goes when it is dropped.
-pub fn progress(message: &str) -> ProgressBar {
-    let bar = ProgressBar::new_spinner().with_message(message.to_owned());
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(120));
-    }
-    bar
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::output::{self, note, say, warn};
+use super::progress::Spinner;
 use super::{Status, flags};
 use crate::linker::{self, Ending};
 use crate::reduce::{self, Keep, Measure, NotReproduced, Options, Progress, Report};
@@ -82,7 +83,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
             ..args.replaying.into()
         },
     };
-    let (bar, logged) = (output::progress("unpacking"), Mutex::new(Instant::now()));
+    let (bar, logged) = (Spinner::start("unpacking"), Mutex::new(Instant::now()));
     let report = reduce::reduce(&args.archive, &options, &|now: Progress| {
         let line = format!(
             "{}: {}, {}, after {}",
@@ -91,7 +92,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
             size(now.size),
             count(now.trials, "trial")
         );
-        if !bar.is_hidden() {
+        if bar.is_shown() {
             bar.set_message(line);
         } else if let Some(mut logged) = logged
             .lock()
@@ -102,7 +103,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
             note(line);
         }
     });
-    bar.finish_and_clear();
+    drop(bar);
     let report = match (report, linker::interrupted()) {
         (Ok(report), _) => report,
         (Err(_), Some(signal)) => {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::output::{self, note, say, warn};
+use super::progress::Spinner;
 use super::{Status, flags};
 use crate::linker::{self, Ending};
 use crate::replay::{self, Options, Report, Run, Trial, Verdict};
@@ -56,9 +57,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
         extra: args.extra,
         ..args.replaying.into()
     };
-    let progress = output::progress("replaying");
+    let progress = Spinner::start("replaying");
     let report = replay::replay(&args.archive, &options);
-    progress.finish_and_clear();
+    drop(progress);
     if let Some(signal) = linker::interrupted() {
         return Ok(Status::Like(Ending::Signal { signal }));
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::progress::Spinner;
 use super::{Status, output, validation};
 use crate::archive::{self, Refused};
 use crate::text::{Text, count};
@@ -33,7 +34,7 @@ struct Report {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
-    let progress = output::progress("verifying");
+    let progress = Spinner::start("verifying");
     let path = &args.archive;
     let (verified, listing) = std::thread::scope(|scope| {
         // A pipe can be read only once.
@@ -45,7 +46,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
             listing.ok().and_then(|thread| thread.join().ok()?),
         )
     });
-    progress.finish_and_clear();
+    drop(progress);
     let report = match verified {
         Ok(verified) => Report {
             valid: verified.damage.is_empty(),

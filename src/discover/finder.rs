@@ -94,6 +94,8 @@ pub struct Finder<'a> {
     pub warnings: Vec<Warning>,
     endless: Option<String>,
     budget: u64,
+    /// A small file beyond the budget. Its bytes serve discovery until the next file comes.
+    passing: Option<usize>,
     /// The scripts and thin archives that are being read, outermost first.
     nest: Vec<usize>,
 }
@@ -131,6 +133,7 @@ impl<'a> Finder<'a> {
             warnings: Vec::new(),
             endless: None,
             budget: SMALL_FILE_BUDGET,
+            passing: None,
             nest: Vec::new(),
         }
     }
@@ -187,8 +190,7 @@ impl<'a> Finder<'a> {
                 match self.read(real, metadata, why()) {
                     Ok(file) => {
                         self.by_path.insert(bytes(real).into(), self.files.len());
-                        self.files.push(file);
-                        return Some(self.files.len() - 1);
+                        return Some(self.keep(file));
                     }
                     Err(error) => self.differs(spelled, format_args!("cannot be read: {error}")),
                 }
@@ -207,15 +209,29 @@ impl<'a> Finder<'a> {
         None
     }
 
-    fn read(&mut self, real: &Path, metadata: &Metadata, why: Why) -> io::Result<File> {
+    fn keep(&mut self, file: File) -> usize {
+        let index = self.files.len();
+        if let Some(passed) = self.passing.take() {
+            self.files[passed].bytes = None;
+        }
+        if file.bytes.is_some() {
+            match self.budget.checked_sub(file.size) {
+                Some(left) => self.budget = left,
+                None => self.passing = Some(index),
+            }
+        }
+        self.files.push(file);
+        index
+    }
+
+    fn read(&self, real: &Path, metadata: &Metadata, why: Why) -> io::Result<File> {
         let rescued = self.before.rescue(real).transpose()?;
         let size = metadata.len();
-        let whole = size <= SMALL_FILE.min(self.budget);
+        let whole = size <= SMALL_FILE;
         let wanted = if whole { size } else { size.min(64) };
         let mut start = Vec::with_capacity(wanted as usize);
         let file = fs::File::open(rescued.as_deref().unwrap_or(real))?;
         file.take(wanted).read_to_end(&mut start)?;
-        self.budget -= if whole { size } else { 0 };
         Ok(File {
             real: real.into(),
             kind: FileKind::of(&start),
@@ -229,6 +245,7 @@ impl<'a> Finder<'a> {
 
     /// All of a file that names other files. It is kept, so that what we pack is what we read.
     pub fn text(&mut self, index: usize) -> Option<Vec<u8>> {
+        self.passing.take_if(|passing| *passing == index);
         let file = &mut self.files[index];
         if file.bytes.is_none() {
             let read = match file.size > LARGEST_TEXT {

@@ -33,6 +33,7 @@ pub fn blank_manifest(kind: Kind, version: Text, plugin: Option<Plugin>) -> Mani
         missing: Vec::new(),
         files: Vec::new(),
         inputs: Vec::new(),
+        symlinks: None,
     }
 }
 
@@ -140,7 +141,7 @@ pub fn write(
         &mut writer,
         symlinks.map(|(name, target)| (name.clone(), Content::Symlink(target.clone()))),
     )?;
-    writer.finish(&manifest)
+    writer.finish(&mut manifest)
 }
 
 fn append(

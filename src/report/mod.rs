@@ -8,8 +8,7 @@ use bstr::ByteSlice;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::archive::manifest::PluginKind;
-use crate::archive::{self, Listing};
+use crate::archive::{self, Listing, Manifest};
 use crate::command::Kind;
 use crate::linker::{Ending, messages};
 use crate::paths::leaf;
@@ -133,7 +132,7 @@ fn item(path: &Path, listing: &Listing) -> Item {
         },
         size,
         too_large_to_attach: size > LARGEST_ATTACHMENT,
-        replay: replay_command(path, Some(listing)),
+        replay: replay_command(path, needs_trust(listing)),
         warnings: warnings
             .map(|warning| printable(warning.message.as_bytes()))
             .chain(needs_trust(listing).then(|| NEEDS_TRUST.into()))
@@ -142,20 +141,12 @@ fn item(path: &Path, listing: &Listing) -> Item {
 }
 
 fn needs_trust(listing: &Listing) -> bool {
-    let plugin = listing
-        .manifest
-        .as_ref()
-        .and_then(|manifest| manifest.plugin.as_ref());
-    plugin.is_some_and(|plugin| plugin.kind == PluginKind::Gcc)
+    listing.manifest.as_ref().is_some_and(Manifest::needs_trust)
 }
 
 /// The shell command that replays an archive.
-pub fn replay_command(path: &Path, listing: Option<&Listing>) -> String {
-    let trust = if listing.is_some_and(needs_trust) {
-        "--trust "
-    } else {
-        ""
-    };
+pub fn replay_command(path: &Path, needs_trust: bool) -> String {
+    let trust = if needs_trust { "--trust " } else { "" };
     let dot = if bytes(path).starts_with(b"-") {
         "./"
     } else {

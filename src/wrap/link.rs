@@ -49,7 +49,7 @@ pub fn link(
     }
 
     let captured = capture::capture(invocation, started.arg0.clone(), &options)?;
-    record.ending = captured.ending;
+    (record.ending, record.needs_trust) = (captured.ending, captured.needs_trust);
     record.skipped = (is_crowded && !record.failed()).then_some(Skip::Full);
     let session = session.filter(|_| may_displace && record.failed());
     let spare = session.map(successes).unwrap_or_default();

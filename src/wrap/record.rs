@@ -13,6 +13,8 @@ pub struct Record {
     /// None after `--no-run`.
     pub ending: Option<Ending>,
     pub archive: Option<Text>,
+    #[serde(default)]
+    pub needs_trust: bool,
     /// Why there is no archive, though one was wanted.
     pub failure: Option<String>,
     pub warnings: Vec<String>,
@@ -63,6 +65,7 @@ impl From<Record> for Captured {
         Self {
             ending: record.ending,
             archive: record.archive.map(|name| path(&name).into_owned()),
+            needs_trust: record.needs_trust,
             failure: record.failure.or(full),
             warnings: record.warnings,
         }

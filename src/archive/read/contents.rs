@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 
-use super::foreign;
 use super::index::{Index, Source, join};
 use super::refusal::Refused;
 use super::symlinks::{Place, Resolver};
@@ -15,7 +14,7 @@ use crate::archive::Manifest;
 use crate::archive::manifest::{
     FORMAT, LOG, MANIFEST, REPLAY_SH, RESPONSE, Stored, Symlink, VERSION,
 };
-use crate::command::Kind;
+use crate::command::{self, Kind};
 use crate::text::{Text, printable};
 
 pub struct Contents {
@@ -23,7 +22,6 @@ pub struct Contents {
     /// The folder with `response.txt`.
     pub root: Id,
     pub manifest: Option<Manifest>,
-    symlinks: Option<Vec<Symlink>>,
     pub kind: Kind,
     pub version: Text,
     pub response: Vec<u8>,
@@ -45,7 +43,6 @@ impl Contents {
             index,
             root,
             manifest: None,
-            symlinks: None,
             kind: Kind::Lld,
             version: Text::default(),
             response: Vec::new(),
@@ -64,7 +61,7 @@ impl Contents {
                 .unwrap_or_default()
                 .trim_ascii()
                 .into();
-            contents.kind = foreign::kind(&contents.version, &contents.response)?;
+            contents.kind = command::kind_of_reproducer(&contents.version, &contents.response)?;
         }
         Ok(contents)
     }
@@ -83,14 +80,10 @@ impl Contents {
         self.index.load(&path, number).map(Some)
     }
 
-    fn read_manifest(&mut self, json: &[u8]) -> Result<Manifest, Refused> {
+    fn read_manifest(&self, json: &[u8]) -> Result<Manifest, Refused> {
         #[derive(Deserialize)]
         struct Format {
             format: u64,
-        }
-        #[derive(Deserialize)]
-        struct Symlinks {
-            symlinks: Option<Vec<Symlink>>,
         }
         let malformed = |error: serde_json::Error| {
             let error = printable(error.to_string().as_bytes());
@@ -109,9 +102,6 @@ impl Contents {
             )));
         }
         let manifest = manifest.map_err(malformed)?;
-        self.symlinks = serde_json::from_slice::<Symlinks>(json)
-            .map_err(malformed)?
-            .symlinks;
         self.check_paths(&manifest)?;
         Ok(manifest)
     }
@@ -192,7 +182,7 @@ impl Contents {
                 Some(found) => (found.hash != *hash).then(|| format!("{path} has a wrong hash")),
             });
         }
-        for Symlink { path, target } in self.symlinks.iter().flatten() {
+        for Symlink { path, target } in manifest.symlinks.iter().flatten() {
             let found = list(path).map(|id| &tree.nodes[id].item);
             if found != Some(&Item::Symlink(target.0.clone())) {
                 damage.push(format!("{path} should be a symlink to {target}"));
@@ -204,7 +194,7 @@ impl Contents {
                 let expected = match node.item {
                     Item::Folder => true,
                     Item::File(_) => listed || is_litter(&node.path),
-                    Item::Symlink(_) => listed || self.symlinks.is_none(),
+                    Item::Symlink(_) => listed || manifest.symlinks.is_none(),
                 };
                 if !expected {
                     damage.push(format!("{} is not in the manifest", printable(&node.path)));

@@ -8,6 +8,7 @@ use flate2::bufread::GzDecoder;
 
 use super::refusal::Refused;
 use super::scan::is_header;
+use crate::formats::At;
 
 const UNSUPPORTED: [(&[u8], &str); 4] = [
     (b"\xfd7zXZ\0", "xz"),
@@ -18,18 +19,22 @@ const UNSUPPORTED: [(&[u8], &str); 4] = [
 
 pub enum Input<'a> {
     /// A plain tar, in which we can seek.
-    Plain(BufReader<File>),
+    Plain(At<File>),
     Stream(Box<dyn Read + 'a>),
 }
 
 impl<'a> Input<'a> {
     pub fn of_file(file: File) -> Result<Self> {
-        let seekable = file.metadata()?.is_file();
-        let mut reader = BufReader::with_capacity(4096, file);
-        if seekable && is_header(reader.fill_buf()?) {
-            return Ok(Self::Plain(reader));
+        if !file.metadata()?.is_file() {
+            return Self::of_stream(file);
         }
-        Self::of_stream(reader)
+        let (mut file, mut start) = (At { file, offset: 0 }, [0; 512]);
+        let is_plain = file.read_exact(&mut start).is_ok() && is_header(&start);
+        file.offset = 0;
+        match is_plain {
+            true => Ok(Self::Plain(file)),
+            false => Self::of_stream(file),
+        }
     }
 
     pub fn of_stream(mut stream: impl Read + 'a) -> Result<Self> {
@@ -55,7 +60,10 @@ impl<'a> Input<'a> {
     /// Passing the end is no error: the next read finds that out.
     pub fn skip(&mut self, length: u64) -> io::Result<()> {
         match self {
-            Self::Plain(file) => file.seek_relative(length as i64),
+            Self::Plain(file) => {
+                file.offset += length;
+                Ok(())
+            }
             Self::Stream(stream) => io::copy(&mut stream.take(length), &mut io::sink()).map(drop),
         }
     }

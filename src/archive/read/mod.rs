@@ -6,7 +6,6 @@
 mod contents;
 mod copy;
 mod extensions;
-mod foreign;
 mod index;
 mod input;
 mod refusal;

@@ -53,7 +53,7 @@ fn manifest(entries: &[Entry], packed: &[Packed]) -> Manifest {
 
 fn pack_with(mut writer: Writer, entries: &[Entry]) -> Vec<Packed> {
     let packed = writer.append(entries).unwrap();
-    writer.finish(&manifest(entries, &packed)).unwrap();
+    writer.finish(&mut manifest(entries, &packed)).unwrap();
     packed
 }
 

@@ -42,8 +42,8 @@ proptest! {
         let mut writer = Writer::create(&folder.path().join(archive)).unwrap();
         let (first, second) = entries.split_at(split.index(entries.len()));
         let packed = [first, second].map(|part| writer.append(part).unwrap()).concat();
-        let manifest = manifest(&entries, &packed);
-        let archive = writer.finish(&manifest).unwrap();
+        let mut manifest = manifest(&entries, &packed);
+        let archive = writer.finish(&mut manifest).unwrap();
 
         let unpacked = unpack(&archive, folder.path()).unwrap();
         let copied = unpack(&unpacked.root, &folder.path().join("copy")).unwrap();

@@ -85,7 +85,7 @@ fn a_stopped_writer_leaves_the_earlier_archive_and_nothing_else() {
         writer.stop_when(|| true);
         let error = writer.append(&[bytes("a", vec![1; 9 << 20])]).unwrap_err();
         assert!(format!("{error:#}").ends_with("interrupted"));
-        assert!(writer.finish(&manifest(&[], &[])).is_err());
+        assert!(writer.finish(&mut manifest(&[], &[])).is_err());
         assert_eq!(fs::read(&path).unwrap(), b"earlier");
         assert_eq!(names_in(folder.path()), [name]);
     }

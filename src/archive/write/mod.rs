@@ -13,7 +13,6 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
-use serde::Serialize;
 
 use self::destination::Destination;
 use self::pieces::{Batch, Piece};
@@ -90,7 +89,8 @@ impl Writer {
     }
 
     /// Adds the manifest, and gives the archive its name.
-    pub fn finish(mut self, manifest: &Manifest) -> Result<PathBuf> {
+    pub fn finish(mut self, manifest: &mut Manifest) -> Result<PathBuf> {
+        manifest.symlinks = Some(std::mem::take(&mut self.symlinks));
         let closed = self.close(manifest);
         closed.with_context(|| cannot_write(&self.path))?;
         Ok(self.path)
@@ -129,18 +129,10 @@ impl Writer {
     }
 
     fn close(&mut self, manifest: &Manifest) -> Result<()> {
-        #[derive(Serialize)]
-        struct Whole<'a> {
-            #[serde(flatten)]
-            manifest: &'a Manifest,
-            symlinks: &'a [Symlink],
-        }
         let destination = self.destination.take().context("an earlier part failed")?;
-        let symlinks = &self.symlinks;
-        let whole = Whole { manifest, symlinks };
         // Measured and then streamed, because it can be as large as all else in memory.
         let mut size = Counter(1);
-        serde_json::to_writer_pretty(&mut size, &whole)?;
+        serde_json::to_writer_pretty(&mut size, manifest)?;
         let mut headers = Vec::new();
         let name = [&self.top[..], b"/", MANIFEST.as_bytes()].concat();
         header::of_file(&mut headers, &name, 0o644, size.0);
@@ -148,7 +140,7 @@ impl Writer {
         let sink = Sink::new(&destination.file, self.compression, self.end);
         let mut out = BufWriter::with_capacity(self.compression.piece_length() as usize, sink);
         out.write_all(&headers)?;
-        serde_json::to_writer_pretty(&mut out, &whole)?;
+        serde_json::to_writer_pretty(&mut out, manifest)?;
         let end_mark = [0; 2 * header::BLOCK as usize];
         out.write_all(&[b"\n", header::padding(size.0), &end_mark].concat())?;
         out.flush()?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::cli::output;
+use crate::cli::progress::Spinner;
 use crate::demangle::demangle;
 use crate::profile::{Comparison, ErrorKind, Profile};
 use crate::text::Text;
@@ -20,7 +21,7 @@ pub fn compare(
 ) -> Result<Freshness> {
     let mut comparison = Comparison::new(profile);
     for file in files {
-        let _progress = output::progress(&format!("reading {}", Text::of(file)));
+        let _progress = Spinner::start(format!("reading {}", Text::of(file)));
         add(&mut comparison, file, warnings)?;
     }
     Ok(Freshness::new(profile, comparison.staleness()))

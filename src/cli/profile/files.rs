@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::cli::output;
+use crate::cli::progress::Spinner;
 use crate::profile::{Format, Pass, Profile, ReadOptions, WriteOptions};
 use crate::text::Text;
 
@@ -49,7 +50,7 @@ impl From<FormatName> for Format {
 impl Reading {
     /// The outer error is for a file that cannot be read at all.
     pub fn attempt(&self, path: &Path) -> Result<Result<Profile, crate::profile::Error>> {
-        let _progress = output::progress(&format!("reading {}", Text::of(path)));
+        let _progress = Spinner::start(format!("reading {}", Text::of(path)));
         let bytes = fs::read(path).with_context(|| format!("cannot read {}", Text::of(path)))?;
         let options = ReadOptions {
             flow_sensitive: self.profile_isfs,
@@ -79,7 +80,7 @@ pub fn write(profile: &Profile, options: &WriteOptions, path: &Path) -> Result<V
     let written = if path == Path::new("-") {
         (profile.write(output::Stdout, options)).map_err(Into::into)
     } else {
-        let _progress = output::progress(&format!("writing {}", Text::of(path)));
+        let _progress = Spinner::start(format!("writing {}", Text::of(path)));
         replace(path, |file| Ok(profile.write(file, options)?))
     };
     written.with_context(|| format!("cannot write {}", Text::of(path)))

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::files::{self, FormatName};
+use crate::cli::progress::Spinner;
 use crate::cli::{Status, output};
 use crate::profile::{Dropped, Format, Generator, WriteOptions};
 use crate::text::Text;
@@ -91,7 +92,7 @@ pub fn run(args: Args) -> Result<Status> {
             Box::new(File::open(&args.perfscript).with_context(|| format!("cannot read {name}"))?)
         }
     };
-    let progress = output::progress(&format!("reading {name}"));
+    let progress = Spinner::start(format!("reading {name}"));
     let generator = Generator::new(&args.binary).with_context(|| Text::of(&args.binary))?;
     let generated = generator.generate(script).with_context(|| name.clone())?;
     drop(progress);

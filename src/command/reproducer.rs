@@ -1,13 +1,13 @@
-//! Which linker wrote an archive that has no manifest.
+//! Which linker wrote a reproducer of its own, which has no manifest to say so.
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
-use crate::command::Kind;
+use super::Kind;
 
 /// ld.lld and mold write `version.txt` and pass `--chroot`; lld-link does neither. ld.lld for
 /// MinGW writes lld-link's options. The other rules are for archives that someone has edited.
-pub fn kind(version: &[u8], response: &[u8]) -> Result<Kind> {
+pub fn kind_of_reproducer(version: &[u8], response: &[u8]) -> Result<Kind> {
     let lines = || {
         response
             .lines()
