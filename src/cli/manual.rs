@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::CommandFactory;
 
 use super::{Cli, Status, output};
 use crate::text::Text;
@@ -28,18 +29,18 @@ pub struct CompletionsArgs {
 pub(super) fn man(args: ManArgs) -> Result<Status> {
     let Some(dir) = args.dir else {
         let mut page = Vec::new();
-        clap_mangen::Man::new(Cli::whole()).render(&mut page)?;
+        clap_mangen::Man::new(Cli::command()).render(&mut page)?;
         return print(&page);
     };
     std::fs::create_dir_all(&dir)
-        .and_then(|()| clap_mangen::generate_to(Cli::whole(), &dir))
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
         .with_context(|| format!("cannot write the pages in {}", Text::of(&dir)))?;
     Ok(Status::Yes)
 }
 
 pub(super) fn completions(args: CompletionsArgs) -> Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::whole(), "linkrepro", &mut script);
+    clap_complete::generate(args.shell, &mut Cli::command(), "linkrepro", &mut script);
     print(&script)
 }
 
@@ -61,7 +62,7 @@ mod tests {
 
     #[test]
     fn each_command_has_an_example_and_is_in_the_docs() {
-        let cli = Cli::whole();
+        let cli = Cli::command();
         cli.clone().debug_assert();
         let docs =
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md"))

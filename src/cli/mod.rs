@@ -17,7 +17,7 @@ mod shim;
 mod validation;
 mod verify;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 /// Turn any link into one archive that fails, or succeeds, the same way on another machine.
 #[derive(Parser)]
@@ -27,25 +27,13 @@ struct Cli {
     command: Command,
 }
 
-impl Cli {
-    /// With every command defined, as help needs.
-    fn whole() -> clap::Command {
-        let mut cli = Self::command();
-        cli.build();
-        cli
-    }
-
-    fn of_this_process() -> Self {
-        Self::try_parse().unwrap_or_else(|_| {
-            Self::from_arg_matches(&Self::whole().get_matches())
-                .unwrap_or_else(|error| error.exit())
-        })
-    }
+/// The command that may stand before every link. Defining the others takes half a millisecond.
+#[derive(Parser)]
+enum OnlyCapture {
+    Capture(capture::Args),
 }
 
-// Defining every command's flags would add half a millisecond to each wrapped link.
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     Capture(capture::Args),
     Run(run::Args),
@@ -77,7 +65,10 @@ impl From<bool> for Status {
 }
 
 fn run() -> anyhow::Result<Status> {
-    match Cli::of_this_process().command {
+    if let Ok(OnlyCapture::Capture(args)) = OnlyCapture::try_parse() {
+        return capture::run(args);
+    }
+    match Cli::parse().command {
         Command::Capture(args) => capture::run(args),
         Command::Run(args) => run::run(args),
         Command::Shim(args) => shim::run(args),
