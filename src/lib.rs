@@ -16,6 +16,7 @@ mod command;
 mod demangle;
 mod diff;
 mod discover;
+mod files;
 mod formats;
 mod layout;
 mod linker;

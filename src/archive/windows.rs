@@ -5,7 +5,7 @@ use std::io;
 use std::os::windows::fs::{FileExt, symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use crate::paths::usable_on_windows;
 
 pub fn write_at(file: &File, mut bytes: &[u8], mut offset: u64) -> io::Result<()> {
     while !bytes.is_empty() {
@@ -41,21 +41,7 @@ pub fn symlink(target: &Path, path: &Path) -> io::Result<()> {
 /// Whether one part of a path names an ordinary file in its folder: not a drive, a stream, a
 /// device, or another name once Windows has trimmed it.
 pub fn is_plain_name(name: &[u8]) -> bool {
-    let stem = name.split_str(".").next().unwrap_or_default();
-    let device = matches!(
-        &stem.trim_ascii_end().to_ascii_lowercase()[..],
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | b"conin$"
-            | b"conout$"
-            | [b'c', b'o', b'm', b'1'..=b'9']
-            | [b'l', b'p', b't', b'1'..=b'9']
-    );
-    let special = |byte: &u8| *byte < b' ' || br#"\:*?"<>|"#.contains(byte);
-    let trimmed = matches!(name.last(), Some(b'.' | b' '));
-    name.is_utf8() && !device && !trimmed && !name.iter().any(special)
+    !matches!(name, b"." | b"..") && usable_on_windows(name) == name
 }
 
 pub fn check_size(_size: u64) -> io::Result<()> {

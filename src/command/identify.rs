@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{Invocation, Kind, Role, coff_option};
+use crate::files::symlink_chain;
 use crate::{paths, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,9 +51,6 @@ const NAMES: &[(&str, Name)] = &[
     ("eld", Name::Is(Kind::Lld)),
     ("ld", Name::Ld),
 ];
-
-/// As many as Linux follows.
-const MAX_SYMLINKS: usize = 40;
 
 /// What a command is. `ld.lld` is [`Kind::Lld`] even where its arguments select MinGW mode.
 pub fn identify(invocation: &Invocation) -> Program {
@@ -127,8 +125,7 @@ fn aliases(invocation: &Invocation) -> impl Iterator<Item = PathBuf> {
         let mut places = folders.map(|folder| invocation.cwd.join(folder).join(typed));
         places.find(|place| place.is_file())
     };
-    let follow = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
-    std::iter::successors(file, follow).take(MAX_SYMLINKS)
+    file.into_iter().flat_map(symlink_chain)
 }
 
 fn is_apples(ld: &Path) -> bool {

@@ -9,6 +9,8 @@ use bstr::{BStr, BString};
 use super::{Kind, Role};
 use crate::text;
 
+pub type Environment = BTreeMap<OsString, OsString>;
+
 /// A command as it was given.
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
@@ -16,7 +18,7 @@ pub struct Invocation {
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
     /// The whole environment.
-    pub env: BTreeMap<OsString, OsString>,
+    pub env: Environment,
 }
 
 impl Invocation {

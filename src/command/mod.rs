@@ -25,7 +25,7 @@ mod write;
 pub use expand::read_response_file;
 pub use identify::{Program, identify};
 pub use kind::Kind;
-pub use link::{Arg, Invocation, Link};
+pub use link::{Arg, Environment, Invocation, Link};
 pub use parse::{parse, parse_response};
 pub use quoting::{Quoting, quote, single_quoted, split};
 pub use reproducer::kind_of_reproducer;

@@ -7,13 +7,10 @@ mod disk;
 pub mod elf;
 mod finder;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::command::Link;
+use crate::command::{Environment, Link};
 use crate::text::Text;
 use crate::warning::Warning;
 
@@ -26,8 +23,6 @@ use finder::Finder;
 
 /// Discovery follows scripts within scripts, and needs more stack than some systems give.
 pub const STACK: usize = 16 << 20;
-
-type Environment = BTreeMap<OsString, OsString>;
 
 /// Everything that a link reads. It may be more, where a linker's choice depends on its symbols.
 pub struct Inputs {

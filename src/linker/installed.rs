@@ -12,7 +12,7 @@ use super::job::{Environment, search_path, which};
 use super::query::{question, version_args, version_line, version_number};
 use super::{Confinement, host, own_files};
 use crate::command::{self, Invocation, Kind, Program};
-use crate::paths::Style;
+use crate::paths::WINDOWS;
 use crate::text::{self, Text, bytes};
 
 #[derive(Clone, Debug)]
@@ -90,7 +90,7 @@ impl Installed {
             Kind::Gold => &["-ld.gold"],
             _ => return None,
         };
-        let parts: Vec<_> = Style { windows: true }.parts(original).collect();
+        let parts: Vec<_> = WINDOWS.parts(original).collect();
         let target = match parts[..] {
             [.., name] if name.contains_str("-ld") => name.rsplit_once_str("-ld")?.0,
             [.., target, b"bin", _] => target,

@@ -1,6 +1,5 @@
 //! One run of a program.
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,9 +7,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::{Confinement, Ending, host};
+pub use crate::command::Environment;
 use crate::command::Invocation;
-
-pub type Environment = BTreeMap<OsString, OsString>;
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -36,6 +34,29 @@ pub enum Streams {
     TeeStderr,
     /// Logged only, with no stdin. Nothing that the program starts outlives it.
     Quiet,
+}
+
+/// One of our own streams.
+#[derive(Clone, Copy)]
+pub(super) enum Ours {
+    Stdout,
+    Stderr,
+}
+
+impl Streams {
+    /// The channels from a program to its log. Each is: the stream of ours that it goes on to, and
+    /// whether it serves the program's stdout and its stderr.
+    pub(super) fn channels(self, ours_are_one: bool) -> &'static [(Option<Ours>, bool, bool)] {
+        use Ours::*;
+        match self {
+            Self::Inherit => &[],
+            Self::Quiet => &[(None, true, true)],
+            Self::TeeStderr => &[(Some(Stderr), false, true)],
+            // Only a single channel keeps the order between the two.
+            Self::Tee if ours_are_one => &[(Some(Stderr), true, true)],
+            Self::Tee => &[(Some(Stdout), true, false), (Some(Stderr), false, true)],
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::scrub::Renaming;
+use crate::files::{Readers, write_whole};
 use crate::text::{Text, printable};
 
 /// The table of names for an archive.
@@ -44,12 +45,8 @@ pub fn write_table(path: &Path, renaming: Option<&Renaming>) -> Result<()> {
     let text: String = rows
         .map(|(new, old)| format!("{}\t{}\n", printable(&new), printable(old)))
         .collect();
-    let write = || -> Result<()> {
-        let mut file =
-            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
-        file.write_all(text.as_bytes())?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", Text::of(path)))
+    write_whole(path, Readers::Owner, |mut file| {
+        Ok(file.write_all(text.as_bytes())?)
+    })
+    .with_context(|| format!("cannot write {}", Text::of(path)))
 }

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use crate::command::{Link, Role};
 use crate::formats::script::matches;
+use crate::paths::leaf;
 use crate::text::bytes;
 
 /// Globs for the whole path of a probe's output.
@@ -33,7 +34,7 @@ const RUNTIMES: &str = "c m dl rt pthread gcc gcc_s gcc_eh stdc++ c++ c++abi unw
 
 pub fn is_probe(output: &Path) -> bool {
     let output = bytes(output).replace("\\", "/");
-    let name = output.rsplit_str("/").next().unwrap_or_default();
+    let name = leaf(&output);
     let fits = |globs: &[&str], text| globs.iter().any(|glob| matches(glob.as_bytes(), text));
     fits(&OUTPUTS, &output) || fits(&NAMES, name)
 }
@@ -44,11 +45,7 @@ pub fn only_identifies(link: &Link) -> bool {
     let unnamed = link
         .last(Role::Output)
         .is_none_or(|name| name == "a.out" || name == "a.exe");
-    let is_startup = |name: &bstr::BStr| {
-        name.rsplit_str("/")
-            .take(1)
-            .any(|name| name.contains_str("crt"))
-    };
+    let is_startup = |name: &bstr::BStr| leaf(name).contains_str("crt");
     let others = [Role::Library, Role::Script, Role::MriScript, Role::Def];
     let is_empty = !link.has(Role::Input) && !others.iter().any(|&role| link.has(role));
     let asks = link

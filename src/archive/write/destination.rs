@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use tempfile::TempPath;
 
 use crate::archive::system;
+use crate::files::symlink_chain;
 use crate::text;
 
 pub struct Destination {
@@ -63,14 +64,8 @@ pub fn replaceable(path: &Path) -> Result<PathBuf> {
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         bail!("it is a device, a FIFO or a socket; name a regular file");
     }
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..40 {
-        match fs::read_link(&path) {
-            Ok(target) => path = folder(&path).join(target),
-            Err(_) => return Ok(path),
-        }
-    }
-    bail!("it is a loop of symlinks")
+    let end = symlink_chain(std::path::absolute(path)?).find(|path| !path.is_symlink());
+    end.context("it is a loop of symlinks")
 }
 
 fn folder(path: &Path) -> &Path {

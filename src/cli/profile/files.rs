@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::cli::output;
 use crate::cli::progress::Spinner;
+use crate::files::{Readers, write_whole};
 use crate::profile::{Format, Pass, Profile, ReadOptions, WriteOptions};
 use crate::text::Text;
 
@@ -92,17 +93,11 @@ fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result<T> 
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return write(&File::create(path)?);
     }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    // Unlike an ordinary temporary file, this one gets the usual permissions.
-    let create = |path: &Path| File::create_new(path);
-    let mut new = tempfile::Builder::new().make_in(folder, create)?;
-    if let Some(old) = old {
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    let result = write(new.as_file())?;
-    // `persist` fails on Windows beyond 260 characters.
-    fs::rename(new.path(), &path)?;
-    new.disable_cleanup(true);
-    Ok(result)
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    write_whole(&path, Readers::Usual, |file| {
+        if let Some(old) = old {
+            file.set_permissions(old.permissions())?;
+        }
+        write(file)
+    })
 }

@@ -22,6 +22,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::WaitForSingleObject;
 
+use crate::linker::job::Ours;
 use crate::linker::log::Log;
 use crate::linker::{Ending, Finished, Job, Streams};
 
@@ -172,19 +173,15 @@ type Sink = Box<dyn Write + Send>;
 
 /// Gives the command its streams, and returns each pipe with the place that it leads to.
 fn connect(command: &mut Command, streams: Streams) -> io::Result<Vec<(PipeReader, Sink)>> {
-    let (out, err): (Sink, Sink) = (Box::new(io::stdout()), Box::new(io::stderr()));
-    // Each is: our stream, and whether it serves the program's stdout and its stderr.
-    let plan: Vec<(Sink, bool, bool)> = match streams {
-        Streams::Inherit => vec![],
-        Streams::Quiet => vec![(Box::new(io::sink()), true, true)],
-        Streams::TeeStderr => vec![(err, false, true)],
-        Streams::Tee if same_file(&io::stdout(), &io::stderr()) => vec![(err, true, true)],
-        Streams::Tee => vec![(out, true, false), (err, false, true)],
-    };
     if streams == Streams::Quiet {
         command.stdin(Stdio::null());
     }
-    let tap = |(to, stdout, stderr)| {
+    let tap = |&(to, stdout, stderr)| {
+        let to: Sink = match to {
+            Some(Ours::Stdout) => Box::new(io::stdout()),
+            Some(Ours::Stderr) => Box::new(io::stderr()),
+            None => Box::new(io::sink()),
+        };
         let (from, end) = io::pipe()?;
         if stdout {
             command.stdout(end.try_clone()?);
@@ -194,7 +191,8 @@ fn connect(command: &mut Command, streams: Streams) -> io::Result<Vec<(PipeReade
         }
         Ok((from, to))
     };
-    plan.into_iter().map(tap).collect()
+    let channels = streams.channels(same_file(&io::stdout(), &io::stderr()));
+    channels.iter().map(tap).collect()
 }
 
 fn same_file(a: &impl AsRawHandle, b: &impl AsRawHandle) -> bool {

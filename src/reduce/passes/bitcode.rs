@@ -4,6 +4,7 @@
 //! candidate in a folder and waits there for the answer of a trial like any other.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use crate::command::Invocation;
+use crate::files::{Readers, write_whole};
 use crate::formats::FileKind;
 use crate::linker::{self, Confinement, Installed, Job, Streams};
 use crate::reduce::parts::edit_parts;
@@ -36,9 +38,9 @@ pub fn answer_llvm_reduce(folder: &Path, candidate: &Path) -> Result<bool> {
 }
 
 fn leave(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    std::io::Write::write_all(&mut draft, bytes)?;
-    Ok(draft.persist(folder.join(name)).map(drop)?)
+    write_whole(&folder.join(name), Readers::Usual, |mut file| {
+        Ok(file.write_all(bytes)?)
+    })
 }
 
 fn collect(folder: &Path, name: &str) -> Option<Vec<u8>> {

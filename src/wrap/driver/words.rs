@@ -6,6 +6,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 
 use crate::command::{self, Invocation, Quoting};
+use crate::paths::leaf;
 use crate::text::{bytes, path};
 
 /// Programs that take the driver as their first argument.
@@ -111,8 +112,7 @@ impl Driver {
 
 /// A program's name without its folder, extension, version and thread model.
 pub fn name(program: &[u8]) -> BString {
-    let file = program.rsplit(|byte| b"/\\".contains(byte)).next();
-    let file = file.unwrap_or_default().to_ascii_lowercase();
+    let file = leaf(program).to_ascii_lowercase();
     let endings = [".exe", "-posix", "-win32"].iter();
     let stem = endings.fold(&file[..], |name, end| {
         name.strip_suffix(end.as_bytes()).unwrap_or(name)

@@ -7,6 +7,7 @@ use std::{fs, io};
 use super::detach;
 use super::protocol::{HOOK, IN_SCRIPT, LINKER, SESSION, names_a_linker};
 use crate::capture::Destination;
+use crate::files::{Readers, write_whole};
 use crate::linker::Ending;
 use crate::text::{Text, bytes, path};
 use crate::wrap::session::Session;
@@ -123,14 +124,12 @@ fn script(
     Ok(record.status())
 }
 
-/// Copies a file so that it has its name only when it is whole.
-fn deliver(from: &Path, to: &Path) -> io::Result<()> {
+fn deliver(from: &Path, to: &Path) -> anyhow::Result<()> {
     if fs::metadata(to).is_ok_and(|found| !found.is_file()) {
-        return Err(io::Error::other("it is not a regular file"));
+        anyhow::bail!("it is not a regular file");
     }
-    let folder = to.parent().unwrap_or(to);
-    fs::create_dir_all(folder)?;
-    let partial = tempfile::NamedTempFile::new_in(folder)?;
-    fs::copy(from, &partial)?;
-    Ok(partial.into_temp_path().persist(to)?)
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    write_whole(to, Readers::Usual, |mut file| {
+        Ok(io::copy(&mut fs::File::open(from)?, &mut file).map(drop)?)
+    })
 }

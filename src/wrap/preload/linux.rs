@@ -15,6 +15,7 @@ use object::{Endianness, ReadCache, elf};
 pub use super::hook::enter;
 pub use super::protocol::SESSION;
 use super::protocol::{HOOK, IN_SCRIPT, LINKER, names_a_linker};
+use crate::files::{Readers, write_whole};
 use crate::text::bytes;
 use crate::wrap::session::Session;
 use crate::wrap::{Environment, host};
@@ -87,11 +88,10 @@ fn pop(env: &mut Environment, name: &str, is_ours: impl Fn(&[u8]) -> bool) -> bo
 fn install(cache: &Path) -> Result<PathBuf> {
     let path = cache.join(format!("{STEM}{:.16}.so", blake3::hash(LIBRARY).to_hex()));
     if !fs::read(&path).is_ok_and(|found| found == LIBRARY) {
-        let mut file = tempfile::NamedTempFile::new_in(cache)?;
-        file.write_all(LIBRARY)?;
-        let readable = fs::Permissions::from_mode(0o644);
-        file.as_file().set_permissions(readable)?;
-        file.persist(&path)?;
+        write_whole(&path, Readers::Usual, |mut file| {
+            file.set_permissions(fs::Permissions::from_mode(0o644))?;
+            Ok(file.write_all(LIBRARY)?)
+        })?;
     }
     Ok(path)
 }

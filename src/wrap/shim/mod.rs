@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use enter::{bypass, enter};
 
 use super::{Environment, Settings, Started, host};
+use crate::files::symlink_chain;
 use crate::linker::search_path;
 use crate::text::{Text, bytes, path};
 
@@ -27,8 +28,6 @@ const USUAL: [&str; 13] = [
     "cc", "c++", "gcc", "g++", "clang", "clang++", "clang-cl", "ld", "ld.bfd", "ld.gold", "ld.lld",
     "ld.mold", "lld-link",
 ];
-/// As many as Linux follows.
-const MAX_SYMLINKS: usize = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Shim {
@@ -183,9 +182,7 @@ fn description(program: &Path) -> Option<PathBuf> {
 
 /// The shim that `program` is or links to, and its description.
 fn find(program: &Path) -> Option<(PathBuf, PathBuf)> {
-    let follow = |link: &PathBuf| Some(link.with_file_name(link.read_link().ok()?));
-    let mut chain = std::iter::successors(Some(program.to_owned()), follow).take(MAX_SYMLINKS);
-    chain.find_map(|file| {
+    symlink_chain(program.into()).find_map(|file| {
         Some((
             file.clone(),
             description(&file).filter(|text| text.is_file())?,

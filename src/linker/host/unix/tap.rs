@@ -11,6 +11,7 @@ use rustix::{pty, stdio, termios};
 
 use super::{TICK, interrupted};
 use crate::linker::Streams;
+use crate::linker::job::Ours;
 use crate::linker::log::Log;
 
 /// What a stream that polls as writable takes without blocking.
@@ -29,22 +30,17 @@ pub struct Tap {
 /// Gives the command its streams. One that cannot be tapped is left as it is.
 pub fn connect(command: &mut Command, streams: Streams) -> Vec<Tap> {
     let (out, err) = (stdio::stdout(), stdio::stderr());
-    // Each is: our stream, and whether it serves the program's stdout and its stderr.
-    let plan: &[_] = match streams {
-        Streams::Inherit => &[],
-        Streams::Quiet => &[(None, true, true)],
-        Streams::TeeStderr => &[(Some(err), false, true)],
-        // Only a single channel keeps the order between the two.
-        Streams::Tee if same_file(out, err) => &[(Some(err), true, true)],
-        Streams::Tee => &[(Some(out), true, false), (Some(err), false, true)],
-    };
     if streams == Streams::Quiet {
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
     }
-    let tap = |&(to, stdout, stderr): &(Option<BorrowedFd<'static>>, bool, bool)| {
+    let tap = |&(to, stdout, stderr): &(Option<Ours>, bool, bool)| {
+        let to = to.map(|to| match to {
+            Ours::Stdout => out,
+            Ours::Stderr => err,
+        });
         let terminal = to.and_then(|to| terminal_like(to).ok());
         let pipe = || io::pipe().ok().map(|(from, end)| (from.into(), end.into()));
         let (from, end): (OwnedFd, OwnedFd) = terminal.or_else(pipe)?;
@@ -62,7 +58,8 @@ pub fn connect(command: &mut Command, streams: Streams) -> Vec<Tap> {
             written: 0,
         })
     };
-    plan.iter().filter_map(tap).collect()
+    let channels = streams.channels(same_file(out, err));
+    channels.iter().filter_map(tap).collect()
 }
 
 fn same_file(a: BorrowedFd, b: BorrowedFd) -> bool {

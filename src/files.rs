@@ -1,0 +1,72 @@
+//! What several stages do with single files.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+/// As many as Linux follows.
+const MAX_SYMLINKS: usize = 40;
+
+/// A file, then the target of each symlink in turn. A loop is cut off.
+pub fn symlink_chain(file: PathBuf) -> impl Iterator<Item = PathBuf> {
+    let follow = |link: &PathBuf| Some(link.with_file_name(link.read_link().ok()?));
+    std::iter::successors(Some(file), follow).take(MAX_SYMLINKS)
+}
+
+/// Who may read a new file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Readers {
+    /// Whoever the umask, or on Windows the folder, allows.
+    Usual,
+    /// On Unix, its owner alone.
+    Owner,
+}
+
+/// Writes a file that gets its name only once it is whole, in place of whatever had that name.
+pub fn write_whole<T>(
+    path: &Path,
+    readers: Readers,
+    write: impl FnOnce(&File) -> Result<T>,
+) -> Result<T> {
+    let path = std::path::absolute(path)?;
+    let mut options = File::options();
+    options.write(true).create_new(true);
+    if readers == Readers::Owner {
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    let folder = path.parent().unwrap_or(&path);
+    let mut new = tempfile::Builder::new().make_in(folder, |name| options.open(name))?;
+    let result = write(new.as_file())?;
+    // `persist` fails on Windows beyond 260 characters.
+    fs::rename(new.path(), &path)?;
+    new.disable_cleanup(true);
+    Ok(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_write_that_fails_leaves_the_old_file_and_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        let write = |text: &str, succeeds: bool| {
+            write_whole(&path, Readers::Usual, |mut file| {
+                file.write_all(text.as_bytes())?;
+                anyhow::ensure!(succeeds, "the disk is full");
+                Ok(())
+            })
+        };
+        write("old", true).unwrap();
+        write("new", false).unwrap_err();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        write("new", true).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+    }
+}
