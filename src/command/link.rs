@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use bstr::{BStr, BString};
+use bstr::{BStr, BString, ByteSlice};
 
 use super::{Kind, Role};
 use crate::text;
@@ -79,6 +79,23 @@ impl Link {
     /// The value that wins where an option is repeated.
     pub fn last(&self, role: Role) -> Option<&BStr> {
         self.values(role).next_back()
+    }
+
+    /// The sample profile that LTO uses. The linker's own option wins over LLVM's, wherever each
+    /// stands.
+    pub fn sample_profile(&self) -> Option<&BStr> {
+        let last = |of_llvm: bool| {
+            let mut profiles = self
+                .args
+                .iter()
+                .filter(|arg| arg.role == Role::SampleProfile);
+            profiles.rfind(|arg| arg.option().contains_str("sample-profile-file") == of_llvm)
+        };
+        let mut names = [false, true]
+            .into_iter()
+            .filter_map(last)
+            .map(|arg| arg.value.as_bstr());
+        names.find(|name| !name.is_empty())
     }
 
     pub fn has(&self, role: Role) -> bool {

@@ -15,6 +15,8 @@ pub enum Role {
     EndLib,
     /// Makes the linker print something and stop, whatever else is there: `--help`, `--version`.
     Query,
+    /// `-v` and `-V`, which print the version and go on to link, if there is anything to link.
+    Version,
 
     // Files that are read.
     /// A plain input. For lld-link, `/wholearchive:FILE` too.

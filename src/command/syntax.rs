@@ -182,7 +182,12 @@ fn short(kind: Kind, word: &[u8]) -> Option<Found> {
                 .filter(|_| at == 1 || kind == Kind::Gold);
         } else if more && !matches!(kind, Kind::Bfd | Kind::Gold) {
             return None;
-        } else if chosen.is_none() || row.apply(other("".into())).role != Role::Other {
+        } else if chosen.is_none()
+            || !matches!(
+                row.apply(other("".into())).role,
+                Role::Other | Role::Version
+            )
+        {
             chosen = Some(row);
         }
     }

@@ -17,17 +17,7 @@ use crate::text::{self, Text};
 /// The profile that the `response.txt` in a folder names, and its path from that folder.
 fn named_profile(kind: Kind, root: &Path) -> Option<(Text, PathBuf)> {
     let link = command::parse_response(kind, root);
-    let last = |of_llvm: bool| {
-        let mut profiles = link
-            .args
-            .iter()
-            .filter(|arg| arg.role == Role::SampleProfile);
-        let arg = profiles.rfind(|arg| arg.option().contains_str("sample-profile-file") == of_llvm);
-        arg.map(|arg| &arg.value[..])
-            .filter(|name| !name.is_empty())
-    };
-    // The linker's own option wins over LLVM's, wherever each stands.
-    let name = last(false).or_else(|| last(true))?;
+    let name = link.sample_profile()?.as_bytes();
     let steps = link
         .values(Role::ChangeFolder)
         .map(|folder| folder.as_bytes());

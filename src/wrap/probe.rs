@@ -48,14 +48,10 @@ pub fn only_identifies(link: &Link) -> bool {
     let is_startup = |name: &bstr::BStr| leaf(name).contains_str("crt");
     let others = [Role::Library, Role::Script, Role::MriScript, Role::Def];
     let is_empty = !link.has(Role::Input) && !others.iter().any(|&role| link.has(role));
-    let asks = link
-        .args
-        .iter()
-        .any(|arg| arg.words().any(|word| word == "-v" || word == "-V"));
     let is_runtime = |name: &bstr::BStr| RUNTIMES.split(' ').any(|known| name == known);
     let is_bare =
         link.values(Role::Input).all(is_startup) && link.values(Role::Library).all(is_runtime);
-    let is_idle = is_empty || (asks && is_bare);
+    let is_idle = is_empty || (link.has(Role::Version) && is_bare);
     link.has(Role::Query) || (unnamed && is_idle && link.gaps.is_empty())
 }
 

@@ -50,6 +50,7 @@ pub static OPTIONS: Table = Table::new(&[
     by("plugin-opt", Value, values::plugin),
     row("error-handling-script", Value, RunsCode),
     row("help print-sysroot target-help version", Flag, Query),
+    row("v V", Flag, Version),
 
     row("A F G I O P e f u y z Tbss Tdata Tldata-segment Trodata-segment Ttext Ttext-segment
          architecture assert audit auxiliary compress-debug-sections ctf-share-types defsym depaudit
@@ -59,7 +60,7 @@ pub static OPTIONS: Table = Table::new(&[
          undefined unresolved-symbols version-exports-section wrap", Value, Other),
     row("build-id demangle flto package-metadata sort-common split-by-file split-by-reloc unique
          verbose", Optional, Other),
-    row("E M S V X d g q s t v w x EB EL Qy Bgroup Bno-symbolic Bsymbolic Bsymbolic-functions
+    row("E M S X d g q s t w x EB EL Qy Bgroup Bno-symbolic Bsymbolic Bsymbolic-functions
          accept-unknown-input-arch allow-multiple-definition allow-shlib-undefined check-sections
          cref ctf-variables dc default-imported-symver default-symver disable-multiple-abs-defs
          disable-new-dtags discard-all discard-locals discard-none dll-verbose dp dynamic-list-cpp-new

@@ -41,6 +41,7 @@ pub static OPTIONS: Table = Table::new(&[
     row("plugin", Value, Plugin),
     by("plugin-opt", Value, values::plugin),
     row("help version", Flag, Query),
+    row("v V", Flag, Version),
 
     row("F I O e f u y z Tbss Tdata Trodata-segment Ttext Ttext-segment assert auxiliary
          build-id-chunk-size-for-treehash build-id-min-file-size-for-treehash compress-debug-sections
@@ -51,7 +52,7 @@ pub static OPTIONS: Table = Table::new(&[
          thread-count-final thread-count-initial thread-count-middle trace-symbol undefined
          unresolved-symbols wrap", Value, Other),
     row("build-id demangle package-metadata plt-align power10-stubs sort-common", Optional, Other),
-    row("E M S V X d g p q s t v x EB EL Qy Bgroup Bno-symbolic Bsymbolic Bsymbolic-functions
+    row("E M S X d g p q s t x EB EL Qy Bgroup Bno-symbolic Bsymbolic Bsymbolic-functions
          add-needed allow-multiple-definition allow-shlib-undefined apply-dynamic-relocs be8
          check-sections copy-dt-needed-entries cref ctors-in-init-array dc define-common
          detect-odr-violations disable-new-dtags discard-all discard-locals discard-none dp

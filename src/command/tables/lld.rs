@@ -60,6 +60,7 @@ pub static OPTIONS: Table = Table::new(&[
     row("rsp-quoting", Value, Quoting),
     row("reproduce", Value, Reproduce),
     row("help version", Flag, Query),
+    row("v V", Flag, Version),
 
     row("F G O e f u y z Tbss Tdata Ttext Ttext-segment android-memtag-mode auxiliary
          compress-debug-sections compress-sections defsym dynamic-linker entry --error-limit
@@ -76,7 +77,7 @@ pub static OPTIONS: Table = Table::new(&[
          --lto-partitions package-metadata randomize-section-padding thinlto-jobs
          thinlto-object-suffix-replace thinlto-single-module", Joined, Other),
     row("build-id call-graph-profile-sort color-diagnostics power10-stubs save-temps", Optional, Other),
-    row("E M S V X d g q s t v w x EB EL Qy Bno-symbolic Bsymbolic Bsymbolic-functions
+    row("E M S X d g q s t w x EB EL Qy Bno-symbolic Bsymbolic Bsymbolic-functions
          Bsymbolic-non-weak Bsymbolic-non-weak-functions allow-multiple-definition
          allow-shlib-undefined android-memtag-heap android-memtag-stack apply-dynamic-relocs be8
          --bp-compression-sort-startup-functions --branch-to-branch check-dynamic-relocations

@@ -33,6 +33,7 @@ pub static OPTIONS: Table = Table::new(&[
     by("Xlink", Value, values::for_lld_link),
     row("reproduce", Value, Reproduce),
     row("### help version", Flag, Query),
+    row("v", Flag, Version),
 
     // `--sysroot` and `-rpath` are accepted and ignored.
     row("O e u delayload dependent-load-flag dll-search-prefix entry --error-limit exclude-symbols
@@ -42,7 +43,7 @@ pub static OPTIONS: Table = Table::new(&[
          undefined --undefined-glob wrap", Value, Other),
     row("thinlto-jobs thinlto-object-suffix-replace", Joined, Other),
     row("build-id functionpadmin", Optional, Other),
-    row("S s v allow-multiple-definition appcontainer demangle disable-auto-image-base
+    row("S s allow-multiple-definition appcontainer demangle disable-auto-image-base
          disable-auto-import disable-dynamicbase disable-high-entropy-va disable-no-seh
          disable-nxcompat disable-reloc-section disable-runtime-pseudo-reloc disable-stdcall-fixup
          disable-tsaware dynamicbase enable-auto-image-base enable-auto-import enable-reloc-section

@@ -48,6 +48,7 @@ pub static OPTIONS: Table = Table::new(&[
     row("run", Separate, RunsCode),
     row("repro", Flag, Reproduce),
     row("help version", Flag, Query),
+    row("v V", Flag, Version),
 
     row("F I O P e f u y z Tbss Tdata Ttext Ttext-segment audit auxiliary compress-debug-sections
          defsym depaudit dynamic-linker --entry exclude-libs --export-dynamic-symbol filler filter fini
@@ -59,7 +60,7 @@ pub static OPTIONS: Table = Table::new(&[
          --undefined-glob unique unresolved-symbols wrap", Value, Other),
     row("pack-dyn-relocs", Joined, Other),
     row("build-id color-diagnostics shuffle-sections threads", Optional, Other),
-    row("E M S V X d g n q s v w x EB EL Bno-symbolic Bsymbolic Bsymbolic-functions Bsymbolic-non-weak
+    row("E M S X d g n q s w x EB EL Bno-symbolic Bsymbolic Bsymbolic-functions Bsymbolic-non-weak
          Bsymbolic-non-weak-functions allow-multiple-definition allow-shlib-undefined
          apply-dynamic-relocs dc default-symver demangle detach disable-new-dtags disable-verify
          discard-all discard-locals dp dynamic-list-data eh-frame-hdr emit-relocs enable-new-dtags
