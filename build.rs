@@ -1,4 +1,4 @@
-//! Builds the library that `run` preloads, for the binary to embed.
+//! Sets how the binary is linked, and builds the library that `run` preloads, for it to embed.
 
 use std::env;
 use std::ffi::OsString;
@@ -26,24 +26,52 @@ const FLAGS: [&str; 12] = [
 ];
 
 fn main() {
-    let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
-    let target = variable("TARGET");
     println!("cargo::rerun-if-changed={FOLDER}");
-    println!("cargo::rustc-env=LINKREPRO_TARGET={}", target.display());
-    if variable("CARGO_CFG_TARGET_OS") == "windows" {
+    println!(
+        "cargo::rustc-env=LINKREPRO_TARGET={}",
+        variable("TARGET").display()
+    );
+    if let Some(option) = link_option() {
+        println!("cargo::rustc-link-arg-bins={option}");
+    }
+    if variable("CARGO_CFG_TARGET_OS") == "linux" {
+        build_library();
+    }
+}
+
+fn variable(name: &str) -> OsString {
+    env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"))
+}
+
+fn user_flags() -> String {
+    env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default()
+}
+
+fn link_option() -> Option<&'static str> {
+    let (system, runtime) = (
+        variable("CARGO_CFG_TARGET_OS"),
+        variable("CARGO_CFG_TARGET_ENV"),
+    );
+    let user_decides = ["relocation-model", "crt-static"]
+        .iter()
+        .any(|flag| user_flags().contains(flag));
+    match (system.to_str()?, runtime.to_str()?) {
         // Our limits on nesting assume the main thread's stack on Unix. Windows gives an eighth.
-        let option = match variable("CARGO_CFG_TARGET_ENV") == "msvc" {
-            true => "/stack:",
-            false => "-Wl,--stack,",
-        };
-        println!("cargo::rustc-link-arg-bins={option}{}", 8 << 20);
+        ("windows", "msvc") => Some("/stack:8388608"),
+        ("windows", _) => Some("-Wl,--stack,8388608"),
+        // Relocating our tables at each start is a quarter of what we add to a link.
+        ("linux", "gnu") if !user_decides => Some("-no-pie"),
+        _ => None,
     }
-    if variable("CARGO_CFG_TARGET_OS") != "linux" {
-        return;
-    }
+}
+
+fn build_library() {
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.arg(format!("{FOLDER}/lib.rs")).args(FLAGS);
-    rustc.arg("--target").arg(target).args(sysroot());
+    rustc
+        .arg("--target")
+        .arg(variable("TARGET"))
+        .args(sysroot());
     if let Some(linker) = env::var_os("RUSTC_LINKER") {
         let mut flag = OsString::from("-Clinker=");
         flag.push(linker);
@@ -59,8 +87,7 @@ fn main() {
 
 /// The user's `--sysroot`, which may be the only place that has the target's `core`.
 fn sysroot() -> Option<String> {
-    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").ok()?;
-    let flags = flags.replace("--sysroot\x1f", "--sysroot=");
+    let flags = user_flags().replace("--sysroot\x1f", "--sysroot=");
     let mut flags = flags.split('\x1f');
     let flag = flags.find(|flag| flag.starts_with("--sysroot="));
     flag.map(str::to_owned)
