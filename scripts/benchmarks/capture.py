@@ -12,6 +12,7 @@ HEAP_MB = 128
 def run(bench: Bench) -> None:
     bench.workloads()
     beside_the_link(bench)
+    leaving_it_on(bench)
     packing(bench)
     reading(bench)
     scaling(bench)
@@ -29,10 +30,16 @@ def beside_the_link(bench: Bench) -> None:
         ours = f"linkrepro capture -o packed.tar -- {link}"
         bench.compare(f"capture {name}", ours, f"{link} {option}packed.tar", limit, prepare=CLEAN)
 
-    # One such link is too short to time, and the shell's start would hide what we add.
-    loop = "for i in 0 1 2 3 4 5 6 7 8 9; do {} ld.lld @tiny.rsp || exit; done"
-    ours = loop.format("linkrepro capture --when failure -o packed.tar --")
-    bench.compare("capture --when failure, tiny x10", ours, loop.format(""), 1.05, runs=bench.runs * 3)
+
+def leaving_it_on(bench: Bench) -> None:
+    if not bench.wants(name := "capture --when failure, tiny"):
+        return
+    # With no shell, whose start would hide what we add. `timeout` only starts the link and waits for it.
+    link = ["ld.lld", "@tiny.rsp"]
+    wrapped = ["linkrepro", "capture", "--when", "failure", "-o", "packed.tar", "--", *link]
+    costs = bench.medians([wrapped, link, ["timeout", "60", *link]], runs=bench.runs * 60)
+    ours, bare, waited = (cost.seconds * 1000 for cost in costs)
+    bench.row(name, ours / bare, 1.05, f"{ours:.1f} ms against {bare:.1f} ms; under timeout {waited / bare:.3f}")
 
 
 def packing(bench: Bench) -> None:

@@ -7,6 +7,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+# A line for the shell, or a program and its arguments.
+Command = str | list[str]
+
 
 @dataclass
 class Cost:
@@ -31,15 +34,14 @@ class Bench:
         if not (self.work / "many-coff.rsp").exists():
             subprocess.run([self.root / "scripts/workloads", self.work], check=True)
 
-    def once(self, command: str, status: int = 0) -> Cost:
-        """Runs a shell command in the work folder, with `linkrepro` and LLVM on PATH."""
+    def once(self, command: Command, status: int = 0) -> Cost:
+        """Runs a command in the work folder, with `linkrepro` and LLVM on PATH."""
+        words = ["sh", "-c", command] if isinstance(command, str) else command
         path = f"{self.tool.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
         log = self.work / "last.log"
         with log.open("wb") as output:
             start = time.perf_counter()
-            child = subprocess.Popen(
-                ["sh", "-c", command], cwd=self.work, env=os.environ | {"PATH": path}, stdout=output, stderr=output
-            )
+            child = subprocess.Popen(words, cwd=self.work, env=os.environ | {"PATH": path}, stdout=output, stderr=output)
             _, ended, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(ended)
@@ -47,12 +49,13 @@ class Bench:
             raise SystemExit(f"`{command}` exited with {child.returncode}:\n{log.read_text(errors='replace')}")
         return Cost(seconds, usage.ru_maxrss / 1024)
 
-    def medians(self, commands: list[str], prepare: str = "true", runs: int | None = None) -> list[Cost]:
+    def medians(self, commands: list[Command], prepare: str = "", runs: int | None = None) -> list[Cost]:
         """Takes turns, so that a slow spell of the machine falls on all. The first round warms up."""
         costs: list[list[Cost]] = [[] for _ in commands]
         for _ in range((runs or self.runs) + 1):
             for command, seen in zip(commands, costs):
-                self.once(prepare)
+                if prepare:
+                    self.once(prepare)
                 seen.append(self.once(command))
         return [
             Cost(statistics.median(c.seconds for c in seen[1:]), statistics.median(c.megabytes for c in seen[1:]))
@@ -66,7 +69,7 @@ class Bench:
         peer: str,
         limit: float,
         memory_limit: float | None = None,
-        prepare: str = "true",
+        prepare: str = "",
         runs: int | None = None,
     ) -> None:
         """Prints the ratio of wall times, and of peak memory if that has a limit."""
@@ -81,4 +84,4 @@ class Bench:
     def row(self, name: str, figure: float, limit: float, detail: str = "") -> None:
         self.missed += figure > limit
         verdict = "MISSED" if figure > limit else "ok"
-        print(f"{name:44} {figure:8.2f}  at most {limit:<6g} {verdict:7}{detail}", flush=True)
+        print(f"{name:44} {figure:8.3f}  at most {limit:<6g} {verdict:7}{detail}", flush=True)
