@@ -252,6 +252,32 @@ fn threads_do_not_share_the_flow_sensitive_mark() {
     });
 }
 
+/// A large text is read in batches and on two threads, and each of its pieces is not.
+#[test]
+fn a_large_text_reads_as_the_sum_of_its_pieces() {
+    let function = |n: usize| {
+        let (name, callee) = (n % 9000, n % 77);
+        format!(
+            "[c{callee}:1 @ f{}]:{n}:1\n 1: {n} g{callee}:1\n 2: f{name}:0\n  1: 0\n",
+            n % 100
+        )
+    };
+    let piece = |n: usize| String::from_iter((n * 1000..(n + 1) * 1000).map(function));
+    let text = String::from_iter((0..20).map(piece));
+    assert!(text.len() > 1 << 20);
+    let mut sum = read(&piece(0));
+    for n in 1..20 {
+        sum.merge(read(&piece(n))).unwrap();
+    }
+    assert!(read(&text) == sum);
+
+    let overflow = format!("[c0:1 @ f0]:{}:1\n", u64::MAX);
+    for last in ["no header\n", &overflow] {
+        let error = Profile::read(format!("{text}{last}").as_bytes()).unwrap_err();
+        assert_eq!(error.line(), Some(80_001), "{error}");
+    }
+}
+
 #[test]
 fn functions_compare_by_content_across_profiles() {
     let a = read("f:9:1\n 1: 4 x:4\n 2: y:5\n  1: 5\n");

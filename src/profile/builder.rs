@@ -86,13 +86,12 @@ impl Builder {
         self.adder.add(&mut record.head, head);
     }
 
-    /// Adds the functions of a profile, whose names have the given numbers here.
-    pub fn import(&mut self, functions: Vec<Record>, ids: &[Id]) {
-        for mut record in functions {
-            renumber(&mut record, ids);
-            let slot = self.slot(&record.callers, record.node.name);
-            self.add(slot, record.head, record.node);
-        }
+    /// Adds a function whose names have the given numbers here, and returns its index.
+    pub fn import(&mut self, mut record: Record, ids: &[Id]) -> usize {
+        renumber(&mut record, ids);
+        let slot = self.slot(&record.callers, record.node.name);
+        self.add(slot, record.head, record.node);
+        slot
     }
 
     /// Masks the discriminators in every body. Contexts keep theirs, as in LLVM.

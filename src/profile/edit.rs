@@ -44,7 +44,9 @@ impl Profile {
         let ours = (&self.names, take(&mut self.functions));
         for (names, functions) in [ours, (&other.names, other.functions)] {
             let ids: Vec<Id> = names.iter().map(|n| builder.names.adopt(n)).collect();
-            builder.import(functions, &ids);
+            for record in functions {
+                builder.import(record, &ids);
+            }
         }
         builder.add_up();
 
@@ -143,7 +145,9 @@ impl Profile {
         let renamed = |old| new_name(old).unwrap_or_else(|| old.as_bytes().to_vec());
         let symbols: Vec<_> = self.symbols.iter().map(renamed).collect();
         builder.symbols = Names::sorted(symbols.iter().map(Vec::as_slice));
-        builder.import(take(&mut self.functions), &ids);
+        for record in take(&mut self.functions) {
+            builder.import(record, &ids);
+        }
         builder.add_up();
         *self = builder.finish();
     }

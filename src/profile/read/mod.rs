@@ -8,6 +8,7 @@ mod metadata;
 mod sections;
 mod sniff;
 mod text;
+mod text_batch;
 mod text_check;
 mod text_fault;
 mod text_line;

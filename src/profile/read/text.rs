@@ -1,19 +1,32 @@
 //! The text format: how lines nest into functions.
 
+use std::mem::take;
+
 use bstr::ByteSlice;
 
+use super::text_batch::{self, Batch};
 use super::text_fault::{Fault, Step};
 use super::text_line::{self, Item};
 use super::{sniff, text_check};
 use crate::profile::builder::Builder;
 use crate::profile::error::{Error, ErrorKind, Place, Quoted, Result};
-use crate::profile::model::{Frame, Node, Sample, Target};
+use crate::profile::model::{Flags, Frame, Node, Origin, Record, Sample, Target};
 use crate::profile::names::Id;
 use crate::profile::{Location, MAX_DEPTH};
 
 /// Returns the line of each function's last header.
 pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<Vec<usize>> {
     let (text, ignored) = bytes.split_at(memchr::memchr(0, bytes).unwrap_or(bytes.len()));
+    let (reader, headers) = text_batch::gather(builder, text.len(), |add| parse(bytes, text, add));
+    let reader = reader?;
+    (builder.flags, builder.origin) = (reader.flags, reader.origin);
+    text_check::end(text, ignored, reader.number, headers.last, builder);
+    text_check::kinds(reader.plain_header, reader.inner_checksum, builder);
+    Ok(headers.lines)
+}
+
+/// `text` is the part of `bytes` that LLVM reads.
+fn parse<'a>(bytes: &[u8], text: &'a [u8], add: &mut dyn FnMut(Batch<'a>)) -> Result<Reader<'a>> {
     let mut reader = Reader::default();
     for (index, line) in text.lines().enumerate() {
         reader.number = index + 1;
@@ -21,7 +34,7 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<Vec<usize>> {
             continue;
         }
         let is_first = reader.open.is_empty();
-        if let Err(fault) = reader.line(line, builder) {
+        if let Err(fault) = reader.line(line, add) {
             let is_cut = !text.ends_with(b"\n") && text.lines().nth(index + 1).is_none();
             let mistake = is_first.then(|| sniff::mistake(bytes, line)).flatten();
             return Err(mistake.unwrap_or_else(|| fault.explain(reader.place(), line, is_cut)));
@@ -38,10 +51,9 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<Vec<usize>> {
         let empty = || Error::new(ErrorKind::Empty, Place::Nowhere, message);
         return Err(sniff::mistake(bytes, b"").unwrap_or_else(empty));
     }
-    reader.close(0, builder);
-    text_check::end(text, ignored, reader.number, reader.function.0, builder);
-    text_check::kinds(reader.plain_header, reader.inner_checksum, builder);
-    Ok(reader.header_lines)
+    reader.close(0);
+    add(take(&mut reader.batch));
+    Ok(reader)
 }
 
 /// A body whose lines are still coming, and where they start in the reader's stacks.
@@ -57,18 +69,17 @@ struct Reader<'a> {
     number: usize,
     /// The function, then the inlinees within it.
     open: Vec<Open>,
-    /// The open function's index in the builder, and its head count.
-    function: (usize, u64),
+    /// The open function without its body, and the line of its header.
+    function: (Record, usize),
     /// The content of all open bodies, so that each body's vectors are allocated once and exactly.
     lines: Vec<Sample>,
     calls: Vec<Target>,
     inlinees: Vec<Node>,
-    /// The open function's names. Until it closes, a name's number is its position here.
-    names: Vec<&'a [u8]>,
-    ids: Vec<Id>,
+    batch: Batch<'a>,
+    flags: Flags,
+    origin: Origin,
     /// The indent at which metadata has ended a body, or 0.
     metadata_depth: usize,
-    header_lines: Vec<usize>,
     /// The first header without a context, and the first checksum of an inlinee.
     plain_header: Option<usize>,
     inner_checksum: Option<usize>,
@@ -80,11 +91,15 @@ impl<'a> Reader<'a> {
         Place::Line(self.number)
     }
 
-    fn line(&mut self, line: &'a [u8], builder: &mut Builder) -> Step {
+    fn line(&mut self, line: &'a [u8], add: &mut dyn FnMut(Batch<'a>)) -> Step {
         let text = text_line::without_spaces(line);
         let depth = line.len() - text.len();
         if depth == 0 {
-            return self.header(line, builder);
+            self.close(0);
+            if self.batch.names.len() >= text_batch::FULL {
+                add(take(&mut self.batch));
+            }
+            return self.header(line);
         }
         if self.open.is_empty() {
             return Err("expected a function's header, with no indent, before all else".into());
@@ -99,8 +114,8 @@ impl<'a> Reader<'a> {
         } else if depth == self.metadata_depth {
             return Err("expected nothing but metadata after a function's metadata".into());
         }
-        self.close(depth, builder);
-        let (place, remarks) = (self.place(), &mut builder.origin.remarks);
+        self.close(depth);
+        let (place, remarks) = (self.place(), &mut self.origin.remarks);
         if is_misspaced {
             let line = Quoted(line);
             let message = format_args!("LLVM misreads {line}: put one space after the first colon");
@@ -111,19 +126,16 @@ impl<'a> Reader<'a> {
                 the wrong inlinee";
             remarks.doubt(place, message);
         }
-        self.item(item, depth, builder)
+        self.item(item, depth)
     }
 
-    fn item(&mut self, item: Item<'a>, depth: usize, builder: &mut Builder) -> Step {
+    fn item(&mut self, item: Item<'a>, depth: usize) -> Step {
         let innermost = self.open.len() - 1;
         let node = &mut self.open[innermost].node;
-        if matches!(item, Item::Checksum(_) | Item::Flat)
-            && std::mem::take(&mut node.attributes) != 0
-        {
+        if matches!(item, Item::Checksum(_) | Item::Flat) && take(&mut node.attributes) != 0 {
             let message =
                 "this line makes LLVM forget the attributes above it: put !Attributes last";
-            builder
-                .origin
+            self.origin
                 .remarks
                 .misread(Place::Line(self.number), message);
         }
@@ -131,64 +143,71 @@ impl<'a> Reader<'a> {
             Item::Samples(location, count, calls) => {
                 self.lines.push(Sample { location, count });
                 if let Some(list) = calls {
-                    targets(list, location, &mut self.names, &mut self.calls)?;
+                    targets(list, location, &mut self.batch.names, &mut self.calls)?;
                 }
             }
             Item::Vtables(location, list) => {
-                let (list, first) = (list.trim_end_with(|c| c == ' '), self.names.len());
-                if !list.is_empty() && targets(list, location, &mut self.names, &mut node.vtables)?
+                let (list, first) = (list.trim_end_with(|c| c == ' '), self.batch.names.len());
+                if !list.is_empty()
+                    && targets(list, location, &mut self.batch.names, &mut node.vtables)?
                 {
                     return Err("expected each vtable only once".into());
                 }
-                if self.names[first..].iter().any(|name| name.contains(&b':')) {
+                if self.batch.names[first..]
+                    .iter()
+                    .any(|name| name.contains(&b':'))
+                {
                     return Err("expected no colon in a vtable's name".into());
                 }
             }
             Item::Inlinee(..) if innermost >= MAX_DEPTH => return Err(Fault::TooDeep),
             Item::Inlinee(site, name, total) => {
-                let name = mention(&mut self.names, name);
+                let name = mention(&mut self.batch.names, name);
                 self.start(name, site, total);
             }
             Item::Checksum(0) => {}
             Item::Checksum(checksum) => {
                 node.checksum = checksum;
                 if depth == 1 {
-                    builder.flags.probe_based = true;
+                    self.flags.probe_based = true;
                 } else {
                     self.inner_checksum.get_or_insert(self.number);
                 }
             }
             Item::Attributes(attributes) => node.attributes = attributes,
-            Item::Flat if depth == 1 => builder.origin.flat_marks = true,
+            Item::Flat if depth == 1 => self.origin.flat_marks = true,
             Item::Flat => return Err("expected !Flat in a top-level function alone".into()),
         }
         Ok(())
     }
 
-    fn header(&mut self, line: &[u8], builder: &mut Builder) -> Step {
+    fn header(&mut self, line: &'a [u8]) -> Step {
         let (label, total, head) = text_line::header(line)?;
-        self.close(0, builder);
         let (callers, name) = if label.starts_with(b"[") {
-            builder.flags.context_sensitive = true;
-            self.context(label, builder)?
+            self.flags.context_sensitive = true;
+            self.context(label)?
         } else {
             self.plain_header.get_or_insert(self.number);
-            (Vec::new(), builder.names.intern(label))
+            (Vec::new(), mention(&mut self.batch.names, label))
         };
         if matches!(label, [b'\t', ..] | [0xef, 0xbb, 0xbf, ..]) {
             let message = "LLVM takes the tab or byte order mark as part of the name: remove it";
-            builder.origin.remarks.misread(self.place(), message);
+            self.origin.remarks.misread(self.place(), message);
         }
-        let slot = builder.slot(&callers, name);
-        self.header_lines.resize(builder.functions.len(), 0);
-        self.header_lines[slot] = self.number;
-        self.function = (slot, head);
-        self.start(0, Location::default(), total);
+        self.function = (
+            Record {
+                callers: callers.into(),
+                head,
+                ..Record::default()
+            },
+            self.number,
+        );
+        self.start(name, Location::default(), total);
         Ok(())
     }
 
     /// Reads `[main:3 @ f:1.2 @ g]`.
-    fn context(&self, label: &[u8], builder: &mut Builder) -> Step<(Vec<Frame>, Id)> {
+    fn context(&mut self, label: &'a [u8]) -> Step<(Vec<Frame>, Id)> {
         let inner = label.get(1..label.len() - 1).unwrap_or_default();
         let (mut frames, mut is_sound) = (Vec::new(), label.ends_with(b"]"));
         let inner = inner.strip_suffix(b" @ ").unwrap_or(inner);
@@ -197,7 +216,7 @@ impl<'a> Reader<'a> {
                 return Err(Fault::TooDeep);
             }
             let (name, location, makes_sense) = text_line::frame(text);
-            let name = builder.names.intern(name);
+            let name = mention(&mut self.batch.names, name);
             frames.push(Frame { name, location });
             is_sound &= makes_sense;
         }
@@ -207,7 +226,7 @@ impl<'a> Reader<'a> {
                  in a name",
                 Quoted(label)
             );
-            builder.origin.remarks.misread(self.place(), message);
+            self.origin.remarks.misread(self.place(), message);
         }
         let leaf = frames.pop().ok_or("expected a function in the context")?;
         Ok((frames, leaf.name))
@@ -229,7 +248,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Ends all but the outermost `depth` bodies.
-    fn close(&mut self, depth: usize, builder: &mut Builder) {
+    fn close(&mut self, depth: usize) {
         while self.open.len() > depth
             && let Some(open) = self.open.pop()
         {
@@ -237,19 +256,13 @@ impl<'a> Reader<'a> {
             node.lines = self.lines.drain(open.lines..).collect();
             node.calls = self.calls.drain(open.calls..).collect();
             node.inlinees = self.inlinees.drain(open.inlinees..).collect();
-            match self.open.is_empty() {
-                true => self.add_function(node, builder),
-                false => self.inlinees.push(node),
+            if self.open.is_empty() {
+                self.function.0.node = node;
+                self.batch.functions.push(take(&mut self.function));
+            } else {
+                self.inlinees.push(node);
             }
         }
-    }
-
-    fn add_function(&mut self, mut node: Node, builder: &mut Builder) {
-        builder.names.intern_all(&self.names, &mut self.ids);
-        node.visit_mut(&mut |node| node.renumber(&self.ids));
-        builder.add(self.function.0, self.function.1, node);
-        self.names.clear();
-        self.ids.clear();
     }
 }
 
