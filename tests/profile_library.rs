@@ -270,6 +270,8 @@ fn a_large_text_reads_as_the_sum_of_its_pieces() {
         sum.merge(read(&piece(n))).unwrap();
     }
     assert!(read(&text) == sum);
+    let written = as_format(&sum, Format::ExtBinary);
+    assert!(Profile::read(&written).unwrap() == sum);
 
     let overflow = format!("[c0:1 @ f0]:{}:1\n", u64::MAX);
     for last in ["no header\n", &overflow] {

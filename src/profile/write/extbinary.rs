@@ -1,6 +1,7 @@
 //! The extensible binary format.
 
 use std::io::{self, Write};
+use std::{panic, thread};
 
 use flate2::{Compression, write::ZlibEncoder};
 
@@ -9,6 +10,8 @@ use crate::formats::leb::write as number;
 use crate::profile::layout::{EXTBINARY_MAGIC, VERSION, flag, section};
 use crate::profile::model::{Node, Record};
 use crate::profile::{Profile, WriteOptions};
+
+const FUNCTIONS_FOR_A_THREAD: usize = 1000;
 
 struct Section {
     kind: u64,
@@ -65,18 +68,36 @@ pub fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> 
 /// In the order that lld needs: each offset table before its functions, and the metadata after.
 fn sections(profile: &Profile, options: &WriteOptions) -> Vec<Section> {
     let writer = Writer::new(profile);
-    let mut sections = vec![writer.summary(), writer.names(options.md5)];
-    sections.push(writer.contexts());
-    if options.split {
-        sections.extend(writer.functions(false, |node| !node.inlinees.is_empty()));
-        sections.extend(writer.functions(true, |node| node.inlinees.is_empty()));
-    } else {
-        sections.extend(writer.functions(false, |_| true));
-    }
-    let mut symbols = Section::new(section::SYMBOLS, &[]);
-    binary::strings(&mut symbols.bytes, &profile.symbols);
-    sections.extend([symbols, writer.metadata()]);
-    sections
+    let tables = || {
+        vec![
+            writer.summary(),
+            writer.names(options.md5),
+            writer.contexts(),
+        ]
+    };
+    // The summary and the functions each take a walk over every body.
+    thread::scope(|scope| {
+        let spawn = || thread::Builder::new().spawn_scoped(scope, tables).ok();
+        let worker = (profile.functions.len() >= FUNCTIONS_FOR_A_THREAD).then(spawn);
+        let mut rest = Vec::new();
+        if options.split {
+            rest.extend(writer.functions(false, |node| !node.inlinees.is_empty()));
+            rest.extend(writer.functions(true, |node| node.inlinees.is_empty()));
+        } else {
+            rest.extend(writer.functions(false, |_| true));
+        }
+        let mut symbols = Section::new(section::SYMBOLS, &[]);
+        binary::strings(&mut symbols.bytes, &profile.symbols);
+        rest.extend([symbols, writer.metadata()]);
+        let mut sections = match worker.flatten() {
+            Some(worker) => worker
+                .join()
+                .unwrap_or_else(|panic| panic::resume_unwind(panic)),
+            None => tables(),
+        };
+        sections.extend(rest);
+        sections
+    })
 }
 
 struct Writer<'a> {
