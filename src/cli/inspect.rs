@@ -49,7 +49,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     if let Some(file) = args.why {
         return why::run(&summary, &Text::of(file), args.json);
     }
-    let sample_profile = validation::of(&args.archive, &listing);
+    let sample_profile = validation::of(&args.archive, listing.kind, &listing.response);
     if args.json {
         output::json(&Report {
             summary,

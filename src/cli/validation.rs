@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::output;
-use crate::archive::Listing;
+use crate::command::Kind;
 use crate::text::count;
 use crate::validate::{self, Validation, percent};
 
 /// Validates an archive that has only been listed. A failure to do so is only a warning.
-pub fn of(archive: &Path, listing: &Listing) -> Option<Validation> {
-    let validation = validate::listed(archive, listing);
+pub fn of(archive: &Path, linker: Kind, response: &[u8]) -> Option<Validation> {
+    let validation = validate::listed(archive, linker, response);
     let warn = |error| output::warn(format_args!("cannot check the sample profile: {error:#}"));
     validation.map_err(warn).ok()?
 }

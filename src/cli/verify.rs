@@ -35,17 +35,7 @@ struct Report {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Status> {
     let progress = Spinner::start("verifying");
-    let path = &args.archive;
-    let (verified, listing) = std::thread::scope(|scope| {
-        // A pipe can be read only once.
-        let list = || (path.is_file() || path.is_dir()).then(|| archive::list(path).ok())?;
-        let listing = std::thread::Builder::new().spawn_scoped(scope, list);
-        let verified = archive::verify(path);
-        (
-            verified,
-            listing.ok().and_then(|thread| thread.join().ok()?),
-        )
-    });
+    let verified = archive::verify(&args.archive);
     drop(progress);
     let report = match verified {
         Ok(verified) => Report {
@@ -53,7 +43,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Status> {
             files: verified.files,
             hashes_checked: verified.has_manifest,
             problems: verified.damage,
-            sample_profile: listing.and_then(|listing| validation::of(path, &listing)),
+            sample_profile: validation::of(&args.archive, verified.kind, &verified.response),
         },
         Err(error) => Report {
             problems: vec![error.downcast::<Refused>()?.to_string()],

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::{Problem, Subject, Validation, Warning, inputs, validate};
-use crate::archive::{self, Listing, manifest};
+use crate::archive::{self, manifest};
 use crate::command::{self, Kind, Role};
 use crate::formats::{FileKind, Source};
 use crate::linker;
@@ -85,15 +85,15 @@ fn with_kind(path: PathBuf) -> Option<(PathBuf, FileKind)> {
 
 /// As [`unpacked`], for an archive that has only been listed. It is unpacked, into a temporary
 /// folder, only if its link has a sample profile.
-pub fn listed(path: &Path, listing: &Listing) -> Result<Option<Validation>> {
+pub fn listed(path: &Path, linker: Kind, response: &[u8]) -> Result<Option<Validation>> {
     // The parser reads files. Most links show without one that they cannot name a profile.
-    let response = listing.response.to_ascii_lowercase();
-    if !response.contains_str("sample") && !response.contains(&b'@') {
+    let lower = response.to_ascii_lowercase();
+    if !lower.contains_str("sample") && !response.contains(&b'@') {
         return Ok(None);
     }
     let probe = linker::private_folder()?;
-    std::fs::write(probe.path().join(manifest::RESPONSE), &listing.response)?;
-    if named_profile(listing.kind, &probe.path().canonicalize()?).is_none() {
+    std::fs::write(probe.path().join(manifest::RESPONSE), response)?;
+    if named_profile(linker, &probe.path().canonicalize()?).is_none() {
         return Ok(None);
     }
     ensure!(

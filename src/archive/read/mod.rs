@@ -61,6 +61,8 @@ pub struct Verified {
     pub has_manifest: bool,
     pub files: usize,
     pub damage: Vec<String>,
+    pub kind: Kind,
+    pub response: Vec<u8>,
 }
 
 fn cannot_open(archive: &Path) -> String {
@@ -119,6 +121,8 @@ fn check(open: impl FnOnce(Passing) -> Result<Index>) -> Result<Verified> {
         has_manifest: contents.manifest.is_some(),
         files: files.len(),
         damage: contents.damage(&stored(&files, &hashes)),
+        kind: contents.kind,
+        response: contents.response,
     })
 }
 
