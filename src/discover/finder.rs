@@ -21,8 +21,10 @@ use crate::warning::{Effect, Warning};
 /// Files up to this size are read once, for discovery and packing alike, while the budget lasts.
 const SMALL_FILE: u64 = 32 << 10;
 const SMALL_FILE_BUDGET: u64 = 32 << 20;
-/// The most that we read whole: a script, a thin archive, an overlay.
+/// The most that we read whole: a script, an overlay, a .def file.
 const LARGEST_TEXT: u64 = 64 << 20;
+/// Up to this size, one read costs less than one for each member's header.
+const SMALL_THIN_ARCHIVE: u64 = 1 << 20;
 const DEEPEST_NESTING: usize = 200;
 
 pub struct File {
@@ -30,7 +32,7 @@ pub struct File {
     pub kind: FileKind,
     pub size: u64,
     pub why: Why,
-    /// The whole file, if we have read it.
+    /// The whole file, if it is small and the budget had room.
     pub bytes: Option<Vec<u8>>,
     /// Its contents from before the link, which writes over it.
     pub rescued: Option<TempPath>,
@@ -59,11 +61,18 @@ impl File {
         })
     }
 
+    /// All of it, unless that is too much.
+    pub fn text(&self) -> io::Result<Vec<u8>> {
+        match &self.bytes {
+            Some(bytes) => Ok(bytes.clone()),
+            None if self.size > LARGEST_TEXT => Err(io::Error::other("it is over 64 MiB")),
+            None => fs::read(self.source()),
+        }
+    }
+
     /// What each object asks of the link: the file itself, or each member of an archive.
-    pub fn requests(&self) -> Vec<(Range<u64>, Requests)> {
-        let Ok(source) = self.open() else {
-            return Vec::new();
-        };
+    pub fn requests(&self) -> impl Iterator<Item = (Range<u64>, Requests)> + use<> {
+        let source = self.open().unwrap_or(Source::bytes(Vec::new()));
         let objects = match self.kind {
             FileKind::Archive => library::members(&source)
                 .into_iter()
@@ -74,8 +83,8 @@ impl File {
                 end: self.size,
             }]),
         };
-        let read = |object: Range<u64>| (object.clone(), formats::requests(&source, object));
-        objects.into_iter().map(read).collect()
+        let read = move |object: Range<u64>| (object.clone(), formats::requests(&source, object));
+        objects.into_iter().map(read)
     }
 }
 
@@ -243,34 +252,30 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// All of a file that names other files. It is kept, so that what we pack is what we read.
+    /// All of a file that names other files. Drop it before reading those.
     pub fn text(&mut self, index: usize) -> Option<Vec<u8>> {
-        self.passing.take_if(|passing| *passing == index);
-        let file = &mut self.files[index];
-        if file.bytes.is_none() {
-            let read = match file.size > LARGEST_TEXT {
-                true => Err(io::Error::other("it is over 64 MiB")),
-                false => fs::read(file.source()),
-            };
-            match read {
-                Ok(bytes) => file.bytes = Some(bytes),
-                Err(error) => {
-                    let name = bytes(&file.real).to_owned();
-                    self.differs(
-                        &name,
-                        format_args!("was not searched for more inputs: {error}"),
-                    );
-                }
-            }
-        }
-        self.files[index].bytes.clone()
+        self.searched(index, File::text)
     }
 
     /// The names of a thin archive's members.
     pub fn thin_members(&mut self, index: usize) -> Vec<BString> {
-        let source = Source::bytes(self.text(index).unwrap_or_default());
-        let members = library::members(&source).into_iter();
+        let open = |file: &File| match file.size {
+            ..=SMALL_THIN_ARCHIVE => file.text().map(Source::bytes),
+            _ => file.open(),
+        };
+        let source = self.searched(index, open);
+        let members = source.iter().flat_map(library::members);
         members.map(|member| member.name).collect()
+    }
+
+    fn searched<T>(&mut self, index: usize, read: impl Fn(&File) -> io::Result<T>) -> Option<T> {
+        let file = &self.files[index];
+        let warn = |error: &io::Error| {
+            let cause = format_args!("was not searched for more inputs: {error}");
+            self.warnings
+                .push(Warning::differs(bytes(&file.real), cause));
+        };
+        read(file).inspect_err(warn).ok()
     }
 
     /// Whether a script or thin archive may be read now. If so, `leave` must follow.

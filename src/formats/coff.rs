@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use super::LONGEST_NAME;
-use super::fields::{decimal, little, name_at, until_nul};
+use super::fields::{decimal, little, until_nul};
 use super::source::Window;
+use super::table::Table;
 
 pub const I386: u16 = 0x14c;
 pub const SECTION_HEADER_SIZE: usize = 40;
@@ -36,13 +37,13 @@ pub fn is_plain_object(head: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub struct Section<'a> {
-    pub header: &'a [u8; SECTION_HEADER_SIZE],
+pub struct Section {
+    pub header: [u8; SECTION_HEADER_SIZE],
 }
 
-impl<'a> Section<'a> {
+impl Section {
     fn field(self, offset: usize) -> u64 {
-        little(self.header, offset, 4).unwrap_or(0)
+        little(&self.header, offset, 4).unwrap_or(0)
     }
 
     pub fn size(self) -> u64 {
@@ -58,9 +59,9 @@ impl<'a> Section<'a> {
     }
 
     /// `strings` is the result of [`Coff::section_names`].
-    pub fn name(self, strings: &'a [u8]) -> &'a [u8] {
-        let long = self.long_name().and_then(|offset| name_at(strings, offset));
-        long.unwrap_or(until_nul(&self.header[..8]))
+    pub(super) fn name<'a>(&'a self, strings: &'a Table) -> Cow<'a, [u8]> {
+        let long = self.long_name().and_then(|offset| strings.name(offset));
+        long.unwrap_or(until_nul(&self.header[..8]).into())
     }
 
     fn long_name(self) -> Option<u64> {
@@ -76,7 +77,7 @@ pub struct Coff<'a> {
     pub symbol_count: u64,
     pub symbol_size: usize,
     window: &'a Window<'a>,
-    table: Cow<'a, [u8]>,
+    table: Table<'a>,
 }
 
 impl<'a> Coff<'a> {
@@ -89,13 +90,13 @@ impl<'a> Coff<'a> {
             symbol_count: 0,
             symbol_size: 18,
             window,
-            table: Cow::default(),
+            table: Table::default(),
         };
         if head.starts_with(b"\0\0\xff\xff") {
             coff.machine = little(head, 6, 2)? as u16;
             // The others with this magic, import objects and those of `cl /GL`, have no sections.
             if head.get(12..28) == Some(BIG_OBJECT) {
-                coff.table = window.read(56, little(head, 44, 4)? * SECTION_HEADER_SIZE as u64)?;
+                coff.table = window.table(56, little(head, 44, 4)? * SECTION_HEADER_SIZE as u64)?;
                 coff.symbols_offset = little(head, 48, 4)?;
                 coff.symbol_count = little(head, 52, 4)?;
                 coff.symbol_size = 20;
@@ -115,20 +116,24 @@ impl<'a> Coff<'a> {
         coff.machine = little(&header, 0, 2)? as u16;
         coff.symbols_offset = little(&header, 8, 4)?;
         coff.symbol_count = little(&header, 12, 4)?;
-        coff.table = window.read(
+        coff.table = window.table(
             coff.header_offset + 20 + little(&header, 16, 2)?,
             little(&header, 2, 2)? * SECTION_HEADER_SIZE as u64,
         )?;
         Some(coff)
     }
 
-    pub fn sections(&self) -> impl ExactSizeIterator<Item = Section<'_>> {
-        let headers = self.table.as_chunks().0.iter();
-        headers.map(|header| Section { header })
+    pub fn sections(&self) -> impl Iterator<Item = Section> {
+        let section = |header: &[u8]| {
+            Some(Section {
+                header: header.try_into().ok()?,
+            })
+        };
+        self.table.records(SECTION_HEADER_SIZE, section)
     }
 
-    pub fn data(&self, section: Section) -> Option<Cow<'a, [u8]>> {
-        self.window.read(section.offset(), section.size())
+    pub(super) fn data(&self, section: Section) -> Option<Table<'a>> {
+        self.window.table(section.offset(), section.size())
     }
 
     pub fn symbols(&self) -> Option<Cow<'a, [u8]>> {
@@ -143,11 +148,13 @@ impl<'a> Coff<'a> {
     }
 
     /// As much of the string table as the names of sections need, which is often none.
-    pub fn section_names(&self) -> Cow<'a, [u8]> {
+    pub(super) fn section_names(&self) -> Table<'a> {
         let names = || {
             let last = self.sections().filter_map(Section::long_name).max()?;
+            let offset = self.strings_offset()?;
+            let rest = self.window.size.checked_sub(offset)?;
             self.window
-                .read_up_to(self.strings_offset()?, last + LONGEST_NAME as u64)
+                .table(offset, rest.min(last + LONGEST_NAME as u64))
         };
         names().unwrap_or_default()
     }

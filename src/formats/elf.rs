@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use bstr::BString;
 
-use super::fields::{big, little, name_at, string_at};
+use super::fields::{big, little};
 use super::source::Window;
+use super::table::{LARGEST_HELD, Table};
 use super::{Machine, Source};
 
 pub const ET_REL: u64 = 1;
@@ -90,9 +91,9 @@ pub fn file_type(head: &[u8]) -> Option<u64> {
 
 /// A section's header. Its fields are decoded when asked for, as most are never needed.
 #[derive(Clone, Copy)]
-pub struct Section<'a> {
+pub struct Section {
     class: Class,
-    pub header: &'a [u8],
+    header: [u8; 64],
 }
 
 pub const SH_NAME: Field = [(0, 4), (0, 4)];
@@ -102,9 +103,19 @@ pub const SH_OFFSET: Field = [(16, 4), (24, 8)];
 pub const SH_SIZE: Field = [(20, 4), (32, 8)];
 pub const SH_LINK: Field = [(24, 4), (40, 4)];
 
-impl Section<'_> {
-    pub fn get(self, field: Field) -> u64 {
-        self.class.get(self.header, field)
+impl Section {
+    fn new(class: Class, bytes: &[u8]) -> Self {
+        let mut header = [0; 64];
+        header[..bytes.len()].copy_from_slice(bytes);
+        Self { class, header }
+    }
+
+    pub fn header(&self) -> &[u8] {
+        &self.header[..self.class.section_header_size()]
+    }
+
+    pub fn get(&self, field: Field) -> u64 {
+        self.class.get(&self.header, field)
     }
 }
 
@@ -112,7 +123,7 @@ pub struct Elf<'a> {
     pub class: Class,
     window: &'a Window<'a>,
     /// Empty if the file has no section headers, or they are damaged.
-    table: Cow<'a, [u8]>,
+    table: Table<'a>,
 }
 
 impl<'a> Elf<'a> {
@@ -125,7 +136,7 @@ impl<'a> Elf<'a> {
                 0 => class.get(&window.read(offset, size)?, SH_SIZE),
                 count => count,
             };
-            window.read(offset, count.checked_mul(size)?)
+            window.table(offset, count.checked_mul(size)?)
         };
         Some(Self {
             class,
@@ -147,21 +158,36 @@ impl<'a> Elf<'a> {
         }
     }
 
-    pub fn sections(&self) -> impl ExactSizeIterator<Item = Section<'_>> {
-        let class = self.class;
-        let headers = self.table.chunks_exact(class.section_header_size());
-        headers.map(move |header| Section { class, header })
+    pub fn sections(&self) -> impl Iterator<Item = Section> {
+        self.sections_where(|_, _| true)
     }
 
-    pub fn section(&self, index: u64) -> Option<Section<'_>> {
+    /// Those whose type and flags are wanted.
+    pub fn sections_where(
+        &self,
+        wants: impl Fn(u64, u64) -> bool,
+    ) -> impl Iterator<Item = Section> {
         let class = self.class;
-        let mut headers = self.table.chunks_exact(class.section_header_size());
-        let header = headers.nth(usize::try_from(index).ok()?)?;
-        Some(Section { class, header })
+        self.table
+            .records(class.section_header_size(), move |header| {
+                wants(class.get(header, SH_TYPE), class.get(header, SH_FLAGS))
+                    .then(|| Section::new(class, header))
+            })
     }
 
-    pub fn first_of_type(&self, kind: u64) -> Option<Section<'_>> {
-        self.sections().find(|section| section.get(SH_TYPE) == kind)
+    fn section(&self, index: u64) -> Option<Section> {
+        let size = self.class.section_header_size() as u64;
+        let header = self.table.read(index * size, size)?;
+        (!header.is_empty()).then(|| Section::new(self.class, &header))
+    }
+
+    pub fn first_of_type(&self, wanted: u64) -> Option<Section> {
+        self.sections_where(|kind, _| kind == wanted).next()
+    }
+
+    pub(super) fn table(&self, section: Section) -> Option<Table<'a>> {
+        self.window
+            .table(section.get(SH_OFFSET), section.get(SH_SIZE))
     }
 
     pub fn data(&self, section: Section) -> Option<Cow<'a, [u8]>> {
@@ -169,7 +195,7 @@ impl<'a> Elf<'a> {
             .read(section.get(SH_OFFSET), section.get(SH_SIZE))
     }
 
-    /// The strings that a symbol table or a dynamic section refers to.
+    /// The strings that a symbol table refers to.
     pub fn strings_of(&self, section: Section) -> Option<Cow<'a, [u8]>> {
         self.data(self.section(section.get(SH_LINK))?)
     }
@@ -182,10 +208,10 @@ impl<'a> Elf<'a> {
         }
     }
 
-    pub fn names(&self) -> Cow<'a, [u8]> {
+    pub(super) fn names(&self) -> Table<'a> {
         let section = self.section(self.names_index());
         section
-            .and_then(|names| self.data(names))
+            .and_then(|names| self.table(names))
             .unwrap_or_default()
     }
 }
@@ -205,16 +231,17 @@ pub fn dynamic(source: &Source) -> Option<Dynamic> {
     let window = Window::whole(source)?;
     let elf = Elf::parse(&window)?;
     let section = elf.first_of_type(SHT_DYNAMIC)?;
-    let (table, strings) = (elf.data(section)?, elf.strings_of(section)?);
-    let entries = table.chunks_exact(elf.class.pick([8, 16]));
-    let entries = entries.map(|entry| (elf.class.get(entry, D_TAG), elf.class.get(entry, D_VAL)));
+    let table = elf.table(section)?;
+    let strings = elf.table(elf.section(section.get(SH_LINK))?)?;
+    let entry = |entry: &[u8]| Some((elf.class.get(entry, D_TAG), elf.class.get(entry, D_VAL)));
     let values = |wanted| {
-        let live = entries.clone().take_while(|(tag, _)| *tag != 0);
+        let entries = table.records(elf.class.pick([8, 16]), entry);
+        let live = entries.take_while(|(tag, _)| *tag != 0);
         live.filter_map(move |(tag, value)| (tag == wanted).then_some(value))
     };
-    let name = |offset| name_at(&strings, offset).map(BString::from);
+    let name = |offset| Some(BString::from(&*strings.name(offset)?));
     let run_path = values(DT_RUNPATH).last().or(values(DT_RPATH).last());
-    let run_path = run_path.and_then(|offset| string_at(&strings, offset));
+    let run_path = run_path.and_then(|offset| strings.string(offset, LARGEST_HELD));
     let folders = run_path
         .iter()
         .flat_map(|list| list.split(|byte| *byte == b':'));

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::LONGEST_NAME;
-
 /// The little-endian number of `size` bytes at `offset`.
 pub fn little(bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
     let mut number = [0; 8];
@@ -34,12 +32,6 @@ pub fn until_nul(bytes: &[u8]) -> &[u8] {
 /// The NUL-ended string at `offset` in a table.
 pub fn string_at(table: &[u8], offset: u64) -> Option<&[u8]> {
     table.get(usize::try_from(offset).ok()?..).map(until_nul)
-}
-
-/// As `string_at`, cut at [`LONGEST_NAME`].
-pub fn name_at(table: &[u8], offset: u64) -> Option<&[u8]> {
-    let rest = table.get(usize::try_from(offset).ok()?..)?;
-    Some(until_nul(&rest[..rest.len().min(LONGEST_NAME)]))
 }
 
 /// Text without its byte order mark, and as UTF-8 if the mark says UTF-16.

@@ -1,12 +1,12 @@
 //! `ar` archives in the dialects of GNU, BSD, Microsoft and AIX, and thin ones.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 
-use super::fields::{decimal, name_at, until_nul};
+use super::fields::decimal;
+use super::table::Table;
 pub use super::thin::rename_thin;
 use super::{LONGEST_NAME, Source};
 
@@ -69,7 +69,7 @@ pub(super) enum Role {
 pub(super) struct Entries<'a> {
     source: &'a Source,
     thin: bool,
-    names: Cow<'a, [u8]>,
+    names: Table<'a>,
     /// Where the next header is.
     pub offset: u64,
 }
@@ -79,14 +79,14 @@ impl<'a> Entries<'a> {
         Self {
             source,
             thin,
-            names: Cow::default(),
+            names: Table::default(),
             offset: 8,
         }
     }
 
     fn long_name(&self, offset: u64) -> Option<BString> {
         // GNU ends a name with "/\n", Microsoft with a NUL.
-        let rest = name_at(&self.names, offset)?;
+        let rest = self.names.name(offset)?;
         let line = rest.split_str("\n").next()?;
         Some(line.strip_suffix(b"/").unwrap_or(line).into())
     }
@@ -108,7 +108,7 @@ impl Iterator for Entries<'_> {
             b"/" => Role::Index(4),
             b"/SYM64/" => Role::Index(8),
             b"//" | b"ARFILENAMES/" => {
-                self.names = self.source.read(start..end).ok()?;
+                self.names = Table::new(self.source, start..end)?;
                 Role::Names
             }
             [b'/', b'<', ..] => Role::Other,
@@ -120,7 +120,7 @@ impl Iterator for Entries<'_> {
             [b'#', b'1', b'/', size @ ..] if !size.is_empty() => {
                 let name = start..start + decimal(size).filter(|size| *size <= end - start)?;
                 start = name.end;
-                member(until_nul(&self.source.read(name).ok()?))
+                member(&Table::new(self.source, name)?.name(0)?)
             }
             name => member(name.strip_suffix(b"/").unwrap_or(name)),
         };

@@ -18,6 +18,7 @@ mod overlay;
 mod requests;
 pub mod script;
 mod source;
+mod table;
 #[cfg(test)]
 mod tests;
 mod thin;

@@ -1,7 +1,7 @@
 //! What an object asks of the link that it is in.
 
-use std::borrow::Cow;
 use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
@@ -9,9 +9,10 @@ use bstr::{BString, ByteSlice};
 use super::bitcode::{Bitcode, Inclusion};
 use super::coff::Coff;
 use super::elf::{self, Elf};
-use super::fields::{little, name_at, unmarked, until_nul};
+use super::fields::{little, unmarked, until_nul};
 use super::source::Window;
-use super::{Machine, Patch, Source, directives};
+use super::table::Table;
+use super::{LONGEST_NAME, Machine, Patch, Source, directives};
 
 /// The section in which a fat object has its bitcode.
 const FAT: &[u8] = b".llvm.lto";
@@ -19,7 +20,7 @@ const FAT: &[u8] = b".llvm.lto";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Requests {
     pub dependent_libraries: Vec<BString>,
-    /// `.drectve` as text, with no mark and no NUL.
+    /// `.drectve` as text, with no mark and no NUL. Of a long one, only the default libraries.
     pub directives: BString,
     /// The PDB that holds the types of an object made with `/Zi`.
     pub type_server: Option<BString>,
@@ -58,25 +59,25 @@ fn of_elf(elf: &Elf, window: &Window) -> Requests {
     let names = LazyCell::new(|| elf.names());
     // Sections that overlap must not multiply the work.
     let mut room = window.size;
-    for section in elf.sections() {
+    let matters = |kind, flags| match kind {
+        elf::SHT_PROGBITS => flags & elf::SHF_EXCLUDE != 0,
+        _ => matches!(kind, elf::SHT_LLVM_DEPENDENT_LIBRARIES | elf::SHT_LLVM_LTO),
+    };
+    for section in elf.sections_where(matters) {
         match section.get(elf::SH_TYPE) {
             elf::SHT_LLVM_DEPENDENT_LIBRARIES if section.get(elf::SH_SIZE) <= room => {
                 room -= section.get(elf::SH_SIZE);
-                let data = elf.data(section).unwrap_or_default();
-                let libraries = data.split_str("\0").filter(|name| !name.is_empty());
-                requests
-                    .dependent_libraries
-                    .extend(libraries.map(BString::from));
+                requests.read_dependent(&elf.table(section).unwrap_or_default());
             }
             elf::SHT_LLVM_LTO => requests.bitcode = true,
-            elf::SHT_PROGBITS if section.get(elf::SH_FLAGS) & elf::SHF_EXCLUDE != 0 => {
-                requests.note(name_at(&names, section.get(elf::SH_NAME)).unwrap_or_default());
+            elf::SHT_PROGBITS => {
+                requests.note(&names.name(section.get(elf::SH_NAME)).unwrap_or_default());
             }
             _ => {}
         }
     }
     if requests.bitcode {
-        let is_fat = |name: u64| name_at(&names, name).is_some_and(|name| name == FAT);
+        let is_fat = |name: u64| names.name(name).is_some_and(|name| name == FAT);
         let fat = elf.sections().find(|s| is_fat(s.get(elf::SH_NAME)));
         requests
             .read_fat(fat.and_then(|s| window.part(s.get(elf::SH_OFFSET), s.get(elf::SH_SIZE))));
@@ -95,14 +96,20 @@ fn of_coff(coff: &Coff, window: &Window) -> Requests {
     }
     let names = coff.section_names();
     for section in coff.sections() {
-        requests.note(section.name(&names));
+        requests.note(&section.name(&names));
     }
     if requests.bitcode {
         requests.read_fat(fat_in_coff(coff, window));
     }
-    let texts = directive_sections(coff, window.size);
-    let texts = texts.map(|(_, text)| unmarked(&text).replace("\0", " "));
-    requests.directives = bstr::join(" ", texts).into();
+    for (nth, (_, text)) in directive_sections(coff, window.size).enumerate() {
+        requests.directives.extend((nth > 0).then_some(b' '));
+        for (_, piece) in directives::pieces(&text) {
+            directives::gather(
+                &mut requests.directives,
+                &unmarked(&piece).replace("\0", " "),
+            );
+        }
+    }
     requests
 }
 
@@ -111,6 +118,17 @@ impl Requests {
         self.bitcode |= section_name == FAT;
         self.gcc_lto |= section_name.starts_with(b".gnu.lto_");
         self.gnu_imports |= section_name.starts_with(b".idata$");
+    }
+
+    /// A relocatable link joins the lists of all its inputs, so a name may come very often.
+    fn read_dependent(&mut self, list: &Table) {
+        let mut seen = HashSet::new();
+        for (_, piece) in list.pieces(|piece| piece.rfind_byte(0).unwrap_or(0)) {
+            let names = piece.split_str("\0").filter(|name| !name.is_empty());
+            let names = names.map(|name| BString::from(&name[..name.len().min(LONGEST_NAME)]));
+            self.dependent_libraries
+                .extend(names.filter(|name| seen.insert(name.clone())));
+        }
     }
 
     fn read_fat(&mut self, fat: Option<Window>) {
@@ -127,10 +145,7 @@ fn fat_in_coff<'a>(coff: &Coff, window: &Window<'a>) -> Option<Window<'a>> {
 }
 
 /// The offset and bytes of each `.drectve`, up to `room` bytes in all.
-fn directive_sections<'a>(
-    coff: &'a Coff,
-    mut room: u64,
-) -> impl Iterator<Item = (u64, Cow<'a, [u8]>)> {
+fn directive_sections<'a>(coff: &'a Coff, mut room: u64) -> impl Iterator<Item = (u64, Table<'a>)> {
     let sections = coff
         .sections()
         .filter(|s| s.header.starts_with(b".drectve"));
@@ -177,7 +192,12 @@ fn rename_in_coff(window: &Window, old: &[u8], new: &[u8]) -> Option<Vec<Patch>>
     let coff = Coff::parse(window)?;
     let mut patches = Vec::new();
     for (offset, text) in directive_sections(&coff, window.size) {
-        patches.extend(directives::rename(&text, window.start + offset, old, new)?);
+        patches.extend(directives::rename_all(
+            &text,
+            window.start + offset,
+            old,
+            new,
+        )?);
     }
     if let Some((offset, _)) = type_server(&coff, window).filter(|(_, path)| path == old) {
         let mut bytes = new.to_vec();

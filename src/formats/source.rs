@@ -6,7 +6,10 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
+use super::table::{LARGEST_HELD, Table};
 use super::{FileKind, host};
+
+const PIECE: u64 = 256 << 10;
 
 /// Reads on from `offset` whatever the file's own position, so that threads can share a file.
 pub struct At<F> {
@@ -56,6 +59,22 @@ impl Source {
     pub fn kind(&self, Range { start, end }: Range<u64>) -> io::Result<FileKind> {
         let first = self.read(start..end.min(start.saturating_add(64)))?;
         Ok(FileKind::of(&first))
+    }
+
+    /// `range` in pieces, of which all but the last have a round size.
+    pub(super) fn pieces(
+        &self,
+        range: Range<u64>,
+    ) -> impl Iterator<Item = io::Result<Cow<'_, [u8]>>> {
+        let starts = range.clone().step_by(PIECE as usize);
+        starts.map(move |start| self.read(start..range.end.min(start + PIECE)))
+    }
+
+    pub fn contains(&self, text: &[u8]) -> bool {
+        (0..self.len()).step_by(PIECE as usize).any(|start| {
+            let piece = self.read(start..self.len().min(start + PIECE + text.len() as u64));
+            piece.is_ok_and(|piece| memchr::memmem::find(&piece, text).is_some())
+        })
     }
 
     /// All of `range`, or an error if it reaches past the end.
@@ -120,6 +139,17 @@ impl<'a> Window<'a> {
             return Some(self.head[offset as usize..end as usize].into());
         }
         self.source.read(self.start + offset..self.start + end).ok()
+    }
+
+    /// As `read`, for what may be of any size.
+    pub fn table(&self, offset: u64, size: u64) -> Option<Table<'_>> {
+        match size {
+            ..=LARGEST_HELD => self.read(offset, size).map(Table::Held),
+            _ => {
+                let end = self.end_of(offset, size)?;
+                Table::new(self.source, self.start + offset..self.start + end)
+            }
+        }
     }
 
     /// As `read`, but stops at the end.

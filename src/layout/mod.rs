@@ -4,10 +4,12 @@ mod coff;
 mod elf;
 mod entry;
 pub mod own;
+mod spool;
 mod tree;
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
+use tempfile::TempPath;
 
 pub use entry::{Content, Entry};
 
@@ -30,6 +32,8 @@ pub struct Plan {
     pub spellings: Vec<Spelling>,
     pub plugin: Option<Plugin>,
     pub warnings: Vec<Warning>,
+    /// Files that entries name, which last as long as the plan.
+    spooled: Vec<TempPath>,
 }
 
 /// An input, short of its hash.

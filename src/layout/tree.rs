@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
+use tempfile::TempPath;
 
 use super::own::{PRIVATE, is_own_name};
+use super::spool::{self, Spool};
 use super::{Content, Entry, Plan, Planned, Spelling};
 use crate::discover::File;
 use crate::formats::Patch;
 use crate::paths::{ARCHIVE, HOST};
-use crate::text::Text;
+use crate::text::{Text, bytes};
 use crate::warning::Warning;
 
 pub enum Rewrite {
     Whole(Vec<u8>),
+    /// A file of this size.
+    Spooled(TempPath, u64),
     Patches(Vec<Patch>),
 }
 
@@ -27,6 +31,8 @@ pub struct Tree {
     files: Vec<(usize, BString)>,
     taken: HashMap<BString, usize>,
     rewrites: HashMap<BString, Rewrite>,
+    /// The memory that is left for them.
+    budget: u64,
     spellings: HashSet<(BString, BString)>,
     pub warnings: Vec<Warning>,
 }
@@ -70,6 +76,7 @@ impl Tree {
             files: Vec::new(),
             taken: HashMap::default(),
             rewrites: HashMap::default(),
+            budget: spool::BUDGET,
             spellings: HashSet::default(),
             warnings: Vec::new(),
         }
@@ -120,6 +127,25 @@ impl Tree {
 
     pub fn rewrite(&mut self, place: BString, rewrite: Rewrite) {
         self.rewrites.insert(place, rewrite);
+    }
+
+    /// Puts what `write` writes in place of a copy of `file`, or warns if it fails.
+    pub fn replace(
+        &mut self,
+        place: &BString,
+        file: &File,
+        write: impl FnOnce(Spool) -> Option<Spool>,
+    ) {
+        let Some(new) = write(Spool::new(file.size, self.budget)).and_then(Spool::finish) else {
+            let cause = "has a path that we could not rewrite";
+            return self
+                .warnings
+                .push(Warning::differs(bytes(&file.real), cause));
+        };
+        if let Rewrite::Whole(new) = &new {
+            self.budget = self.budget.saturating_sub(new.len() as u64);
+        }
+        self.rewrite(place.clone(), new);
     }
 
     /// Where a name leads from a folder, with the folders on the way created.
@@ -186,6 +212,15 @@ impl Tree {
                 self.folder(parent(&own_place));
                 let content = match rewrite {
                     Rewrite::Whole(bytes) => Content::Bytes(bytes),
+                    Rewrite::Spooled(spooled, size) => {
+                        let (path, patches) = (spooled.to_path_buf(), Vec::new());
+                        plan.spooled.push(spooled);
+                        Content::File {
+                            path,
+                            size,
+                            patches,
+                        }
+                    }
                     Rewrite::Patches(patches) => on_disk(file, patches),
                 };
                 contents.push(Entry {

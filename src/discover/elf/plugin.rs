@@ -98,8 +98,10 @@ impl Reader<'_, '_> {
 
     fn has_gcc_debug_information(&self) -> bool {
         self.finder.files.iter().any(|file| {
-            file.requests().iter().any(|(_, requests)| requests.gcc_lto)
-                && std::fs::read(file.source()).is_ok_and(|data| data.contains_str(GCC_DEBUG))
+            file.requests().any(|(_, requests)| requests.gcc_lto)
+                && file
+                    .open()
+                    .is_ok_and(|source| source.contains(GCC_DEBUG.as_bytes()))
         })
     }
 }

@@ -11,6 +11,9 @@ use crate::formats::script::{self, Name};
 use crate::paths::{ARCHIVE, HOST};
 use crate::text::bytes;
 
+/// Only `INCLUDE` reads a fragment of a script. One that comes otherwise is the link's error.
+const LARGEST_STRAY_FRAGMENT: usize = 1 << 20;
+
 /// How a script came into the link, which the scripts that it includes inherit.
 #[derive(Clone, Copy)]
 struct Context {
@@ -73,13 +76,15 @@ impl Reader<'_, '_> {
             if reader.finder.files[file].kind == FileKind::Other && !text.contains(&0) {
                 reader.finder.files[file].kind = FileKind::Script;
             }
-            let parse = if context.mri {
-                script::parse_mri
-            } else {
-                script::parse
+            // A large file of some other kind has more words than fit in memory.
+            let may_be_fragment = at != context.outer || text.len() <= LARGEST_STRAY_FRAGMENT;
+            let names = match context.mri {
+                true => script::parse_mri(&text),
+                false => script::parse_distinct(&text, may_be_fragment),
             };
+            drop(text);
             let raw = reader.raw;
-            for name in parse(&text) {
+            for name in names {
                 reader.script_name(at, file, &name, context);
             }
             // Only in lld does a script's TARGET last beyond it.

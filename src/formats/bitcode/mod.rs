@@ -77,7 +77,7 @@ impl<'a> Bitcode<'a> {
             .and_then(|symtab| symtab.requests())
             .unwrap_or_else(|| {
                 let mut requests = Requests::default();
-                for module in self.modules() {
+                for module in self.modules(false) {
                     requests.machine = requests.machine.or(triple::machine(&module.triple));
                     for option in module.linker_options {
                         requests.directives.push(b' ');
@@ -107,9 +107,9 @@ impl<'a> Bitcode<'a> {
     pub fn rename_library(&self, old: &[u8], new: &[u8]) -> Option<Vec<Patch>> {
         let mut patches = Vec::new();
         if let Some((offset, text)) = self.symtab().as_ref().and_then(Symtab::directives) {
-            patches = directives::rename(&text, self.window.start + offset, old, new)?;
+            patches = directives::rename_all(&text, self.window.start + offset, old, new)?;
         }
-        for option in self.modules().flat_map(|module| module.linker_options) {
+        for option in self.modules(false).flat_map(|module| module.linker_options) {
             let offset = self.window.start + option.offset.unwrap_or(0);
             let found = directives::rename(&option.text, offset, old, new)?;
             if option.offset.is_none() && !found.is_empty() {
@@ -140,7 +140,7 @@ impl<'a> Bitcode<'a> {
         {
             return;
         }
-        for name in self.modules().flat_map(|module| module.functions) {
+        for name in self.modules(true).flat_map(|module| module.functions) {
             match name {
                 Name::InTable { offset, size } => {
                     each(slice(&strings, offset, size).unwrap_or(b""))
@@ -156,11 +156,12 @@ impl<'a> Bitcode<'a> {
         Symtab::parse(self.window, table, strings, modules.count())
     }
 
-    fn modules(&self) -> impl Iterator<Item = Module> {
+    fn modules(&self, wants_functions: bool) -> impl Iterator<Item = Module> {
         let blocks = self.blocks.iter().filter(|block| block.id == MODULE_BLOCK);
-        blocks.filter_map(|block| {
-            let body = self.read(&block.body)?;
-            Some(Module::read(&body, block.width, block.body.start))
+        blocks.filter_map(move |block| {
+            let Range { start, end } = block.body;
+            let body = self.window.table(start, end - start)?;
+            Some(Module::read(&body, block.width, start, wants_functions))
         })
     }
 

@@ -2,10 +2,13 @@
 
 pub mod checksums;
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::stream::{Abbreviation, Bits, Cursor, Entry};
+use crate::formats::table::Table;
 
 const BLOCKINFO_BLOCK: u64 = 0;
 const VALUE_SYMTAB_BLOCK: u64 = 14;
@@ -30,6 +33,9 @@ const METADATA_NAMED_NODE: u64 = 10;
 const METADATA_STRINGS: u64 = 35;
 /// Kinds, attachments and the index: the other records that take no metadata id.
 const METADATA_WITHOUT_ID: [u64; 4] = [6, 36, 38, 39];
+
+/// The items of a block take many times its size in memory.
+const LARGEST_KEPT_METADATA: u64 = 1 << 20;
 
 pub enum Name {
     InTable {
@@ -60,15 +66,21 @@ fn characters(operands: &[u64]) -> Vec<u8> {
 
 impl Module {
     /// As much as can be read of a module block whose body is at `start`.
-    pub fn read(body: &[u8], width: u32, start: u64) -> Self {
+    pub(in crate::formats) fn read(
+        body: &Table,
+        width: u32,
+        start: u64,
+        wants_functions: bool,
+    ) -> Self {
         let mut module = Self::default();
         let mut shared: HashMap<u64, Vec<Abbreviation>> = HashMap::new();
         let (mut has_table, mut is_defined_function) = (false, Vec::new());
-        let mut cursor = Cursor::new(body, width, &[]);
+        let mut cursor = Cursor::over(Bits::of(body), width, &[]);
         while let Some(entry) = cursor.next() {
             match (entry, &cursor.operands[..]) {
                 (Entry::Record(MODULE_VERSION), [version]) => has_table = *version >= 2,
                 (Entry::Record(MODULE_TRIPLE), triple) => module.triple = characters(triple),
+                (Entry::Record(_), _) if !wants_functions => {}
                 (Entry::Record(MODULE_FUNCTION), &[offset, size, _, _, 0, ..]) if has_table => {
                     module.functions.push(Name::InTable { offset, size });
                 }
@@ -83,18 +95,22 @@ impl Module {
                     Entry::Block {
                         id,
                         width,
-                        body,
-                        offset,
+                        body: part,
                     },
                     _,
                 ) => {
+                    let is_read =
+                        matches!(id, BLOCKINFO_BLOCK | METADATA_BLOCK | VALUE_SYMTAB_BLOCK);
+                    let start = start + part.start as u64;
+                    let Some(body) = is_read.then(|| body.part(part)).flatten() else {
+                        continue;
+                    };
                     let inherited = shared.get(&id).map_or(&[][..], Vec::as_slice);
-                    let inner = Cursor::new(body, width, inherited);
+                    let inner = || Cursor::over(Bits::of(&body), width, inherited);
                     match id {
-                        BLOCKINFO_BLOCK => shared = read_blockinfo(inner),
-                        METADATA_BLOCK => module.read_metadata(inner, body, start + offset as u64),
-                        VALUE_SYMTAB_BLOCK => module.read_names(inner, &is_defined_function),
-                        _ => {}
+                        BLOCKINFO_BLOCK => shared = read_blockinfo(inner()),
+                        METADATA_BLOCK => module.read_metadata(inner, &body, start),
+                        _ => module.read_names(inner(), &is_defined_function),
                     }
                 }
             }
@@ -115,35 +131,59 @@ impl Module {
         }
     }
 
-    fn read_metadata(&mut self, mut cursor: Cursor, body: &[u8], start: u64) {
-        let (mut items, mut name) = (Vec::new(), Vec::new());
-        // Lists may repeat a node, and nodes a string, so what they expand to is limited.
-        let mut room = 64 * body.len();
+    /// A large block has more items than fit in memory. It is read again for the few that the last
+    /// reading missed, which takes as many turns as the lists are deep.
+    fn read_metadata<'a, 'b>(
+        &mut self,
+        open: impl Fn() -> Cursor<'a, 'b>,
+        body: &Table,
+        start: u64,
+    ) {
+        let before = (self.linker_options.len(), self.dependent_libraries.len());
+        let mut wanted = (body.len() > LARGEST_KEPT_METADATA).then(HashSet::new);
+        loop {
+            let mut lists = Lists {
+                items: Vec::new(),
+                count: 0,
+                wanted: wanted.as_ref(),
+                missed: RefCell::default(),
+                body,
+                start,
+                room: body.len().saturating_mul(64),
+            };
+            self.read_lists(open(), &mut lists);
+            let missed = lists.missed.take();
+            match &mut wanted {
+                Some(wanted) if !missed.is_empty() => wanted.extend(missed),
+                _ => return,
+            }
+            self.linker_options.truncate(before.0);
+            self.dependent_libraries.truncate(before.1);
+        }
+    }
+
+    fn read_lists(&mut self, mut cursor: Cursor, lists: &mut Lists) {
+        let mut name = Vec::new();
         while let Some(entry) = cursor.next() {
             let (Entry::Record(code), operands) = (entry, &cursor.operands[..]) else {
                 continue;
             };
             match code {
                 METADATA_STRINGS => {
-                    let strings = cursor.blob.clone().and_then(|b| strings(operands, body, b));
-                    items.extend(strings.into_iter().flatten().map(Item::String));
+                    let (body, blob) = (lists.body, cursor.blob.clone().unwrap_or_default());
+                    strings(operands, body, blob, |span| {
+                        lists.add(|| Item::String(span))
+                    });
                 }
-                METADATA_OLD_STRING => items.push(Item::OldString(characters(operands))),
+                METADATA_OLD_STRING => lists.add(|| Item::OldString(characters(operands))),
                 // Literal operands take no bits, so more of them than that is no real node.
-                METADATA_NODE | METADATA_DISTINCT_NODE if operands.len() <= room => {
-                    room -= operands.len();
-                    items.push(Item::Node(
-                        operands.iter().map(|id| id.wrapping_sub(1)).collect(),
-                    ));
+                METADATA_NODE | METADATA_DISTINCT_NODE if operands.len() as u64 <= lists.room => {
+                    lists.room -= operands.len() as u64;
+                    lists
+                        .add(|| Item::Node(operands.iter().map(|id| id.wrapping_sub(1)).collect()));
                 }
                 METADATA_NAME => name = characters(operands),
                 METADATA_NAMED_NODE => {
-                    let mut lists = Lists {
-                        items: &items,
-                        body,
-                        start,
-                        room: &mut room,
-                    };
                     let (list, ids) = match &name[..] {
                         b"llvm.linker.options" => (&mut self.linker_options, operands),
                         b"llvm.dependent-libraries" => (&mut self.dependent_libraries, operands),
@@ -152,10 +192,10 @@ impl Module {
                         }
                         _ => continue,
                     };
-                    lists.expand(ids, list);
+                    lists.room = lists.expand(ids, list).unwrap_or(0);
                 }
                 _ if METADATA_WITHOUT_ID.contains(&code) => {}
-                _ => items.push(Item::Other),
+                _ => lists.count += 1,
             }
         }
     }
@@ -166,75 +206,113 @@ enum Item {
     String(Range<usize>),
     OldString(Vec<u8>),
     Node(Vec<u64>),
-    Other,
 }
 
 /// Follows named metadata, which lists nodes that list strings.
-struct Lists<'a, 'b> {
-    items: &'a [Item],
-    body: &'a [u8],
+struct Lists<'a> {
+    /// With their ids, in order.
+    items: Vec<(u64, Item)>,
+    /// The next id.
+    count: u64,
+    /// The items to keep, unless that is all.
+    wanted: Option<&'a HashSet<u64>>,
+    missed: RefCell<HashSet<u64>>,
+    body: &'a Table<'a>,
     start: u64,
-    room: &'b mut usize,
+    /// Lists may repeat a node, and nodes a string, so what they expand to is limited.
+    room: u64,
 }
 
-impl<'a> Lists<'a, '_> {
-    fn node(&self, id: u64) -> &'a [u64] {
-        match self.items.get(id as usize) {
+impl Lists<'_> {
+    fn is_wanted(&self, id: u64) -> bool {
+        self.wanted.is_none_or(|wanted| wanted.contains(&id))
+    }
+
+    fn add(&mut self, item: impl FnOnce() -> Item) {
+        if self.is_wanted(self.count) {
+            self.items.push((self.count, item()));
+        }
+        self.count += 1;
+    }
+
+    fn item(&self, id: u64) -> Option<&Item> {
+        if !self.is_wanted(id) {
+            self.missed.borrow_mut().insert(id);
+        }
+        let at = self.items.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+        Some(&self.items[at].1)
+    }
+
+    fn node(&self, id: u64) -> &[u64] {
+        match self.item(id) {
             Some(Item::Node(ids)) => ids,
             _ => &[],
         }
     }
 
-    fn string(&self, id: u64) -> (&'a [u8], Option<u64>) {
-        match self.items.get(id as usize) {
-            Some(Item::String(span)) => (
-                &self.body[span.clone()],
-                Some(self.start + span.start as u64),
-            ),
-            Some(Item::OldString(text)) => (text, None),
-            _ => (&[], None),
+    fn string(&self, id: u64) -> (Cow<'_, [u8]>, Option<u64>) {
+        match self.item(id) {
+            Some(Item::String(span)) => {
+                let text = self.body.read(span.start as u64, span.len() as u64);
+                (
+                    text.unwrap_or_default(),
+                    Some(self.start + span.start as u64),
+                )
+            }
+            Some(Item::OldString(text)) => (text.into(), None),
+            _ => (Cow::default(), None),
         }
     }
 
     /// Before LLVM 5, linker options were the value of a module flag.
-    fn old_options(&self, flags: &[u64]) -> &'a [u64] {
+    fn old_options(&self, flags: &[u64]) -> &[u64] {
         let options = flags.iter().find_map(|flag| match *self.node(*flag) {
-            [_, key, value] if self.string(key).0 == b"Linker Options" => Some(self.node(value)),
+            [_, key, value] if *self.string(key).0 == *b"Linker Options" => Some(self.node(value)),
             _ => None,
         });
         options.unwrap_or_default()
     }
 
-    fn expand(&mut self, nodes: &[u64], list: &mut Vec<Text>) -> Option<()> {
+    /// Returns the room that is left.
+    fn expand(&self, nodes: &[u64], list: &mut Vec<Text>) -> Option<u64> {
+        let mut room = self.room;
         for node in nodes {
             for id in self.node(*node) {
                 let (text, offset) = self.string(*id);
-                *self.room = self.room.checked_sub(text.len() + size_of::<Text>())?;
+                room = room.checked_sub((text.len() + size_of::<Text>()) as u64)?;
                 list.push(Text {
                     text: text.to_vec(),
                     offset,
                 });
             }
         }
-        Some(())
+        Some(room)
     }
 }
 
 /// Where each string is in a blob that holds all their lengths and then all their bytes.
-fn strings(operands: &[u64], body: &[u8], blob: Range<usize>) -> Option<Vec<Range<usize>>> {
+fn strings(
+    operands: &[u64],
+    body: &Table,
+    blob: Range<usize>,
+    mut each: impl FnMut(Range<usize>),
+) -> Option<()> {
     let &[count, lengths_size] = operands else {
         return None;
     };
-    let lengths = body
-        .get(blob.clone())?
-        .get(..usize::try_from(lengths_size).ok()?)?;
-    let (mut at, mut lengths) = (blob.start + lengths.len(), Bits::new(lengths));
-    let spans = (0..count).map(|_| {
+    let mut at = blob
+        .start
+        .checked_add(usize::try_from(lengths_size).ok()?)?;
+    if at > blob.end || blob.end as u64 > body.len() {
+        return None;
+    }
+    let lengths = body.part(blob.start..at)?;
+    let mut lengths = Bits::of(&lengths);
+    (0..count).try_for_each(|_| {
         let start = at;
         at = at.checked_add(usize::try_from(lengths.vbr(6)?).ok()?)?;
-        (at <= blob.end).then_some(start..at)
-    });
-    spans.collect()
+        (at <= blob.end).then(|| each(start..at))
+    })
 }
 
 /// The abbreviations that each kind of block starts with.
@@ -275,7 +353,7 @@ mod tests {
             packed(&[(names.len() as u64 / 4, 32)]),
             names,
         ];
-        let functions = Module::read(&body.concat(), 6, 0).functions;
+        let functions = Module::read(&Table::Held(body.concat().into()), 6, 0, true).functions;
         assert!(matches!(&functions[..], [Name::Inline(name)] if name == &[7]));
     }
 }

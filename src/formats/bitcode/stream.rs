@@ -1,9 +1,11 @@
 //! LLVM's bitstream container: blocks of records, which abbreviations compress.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::formats::fields::{little, slice};
+use crate::formats::fields::little;
+use crate::formats::table::Table;
 
 const END_BLOCK: u64 = 0;
 const ENTER_SUBBLOCK: u64 = 1;
@@ -14,6 +16,10 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 
 /// Far more than LLVM's longest. A literal takes no bits, so this bounds the work for each bit.
 const MOST_OPERANDS: u64 = 128;
+
+const PAGE: u64 = 64 << 10;
+/// How many values of one record are kept, in a block that is too large to hold.
+const MOST_VALUES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Operand {
@@ -29,33 +35,52 @@ pub type Abbreviation = Rc<[Operand]>;
 
 /// Bits, least significant first.
 pub struct Bits<'a> {
-    bytes: &'a [u8],
+    /// The bytes from `start` on: all of them, unless there is a `table` to read more from.
+    page: Cow<'a, [u8]>,
+    start: u64,
+    table: Option<&'a Table<'a>>,
+    size: u64,
     position: u64,
 }
 
 impl<'a> Bits<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self::at(bytes, 0)
+    pub(in crate::formats) fn of(table: &'a Table) -> Self {
+        match table {
+            Table::Held(bytes) => Self::at(bytes, 0),
+            Table::Stored(..) => Self {
+                table: Some(table),
+                size: table.len(),
+                ..Self::at(&[], 0)
+            },
+        }
     }
 
     pub fn at(bytes: &'a [u8], position: u64) -> Self {
-        Self { bytes, position }
+        Self {
+            page: bytes.into(),
+            start: 0,
+            table: None,
+            size: bytes.len() as u64,
+            position,
+        }
     }
 
     fn left(&self) -> u64 {
-        (8 * self.bytes.len() as u64).saturating_sub(self.position)
+        (8 * self.size).saturating_sub(self.position)
     }
 
     fn fixed(&mut self, width: u32) -> Option<u64> {
         if width > 32 || u64::from(width) > self.left() {
             return None;
         }
-        let (byte, shift) = ((self.position / 8) as usize, self.position % 8);
-        let word = little(
-            self.bytes,
-            byte,
-            (shift as usize + width as usize).div_ceil(8),
-        )?;
+        let (byte, shift) = (self.position / 8, self.position % 8);
+        if let Some(table) = self.table
+            && byte + 8 > self.start + self.page.len() as u64
+        {
+            (self.page, self.start) = (table.read(byte, PAGE)?, byte);
+        }
+        let size = (shift as usize + width as usize).div_ceil(8);
+        let word = little(&self.page, (byte - self.start) as usize, size)?;
         self.position += u64::from(width);
         Some((word >> shift) & ((1 << width) - 1))
     }
@@ -70,6 +95,12 @@ impl<'a> Bits<'a> {
                 return Some(value);
             }
             shift += width - 1;
+        }
+    }
+
+    fn keep(&self, value: u64, values: &mut Vec<u64>) {
+        if self.table.is_none() || values.len() < MOST_VALUES {
+            values.push(value);
         }
     }
 
@@ -114,13 +145,12 @@ impl<'a> Bits<'a> {
     }
 }
 
-pub enum Entry<'a> {
-    /// A nested block, which the cursor has stepped over. `offset` is its body's in this block.
+pub enum Entry {
+    /// A nested block, which the cursor has stepped over. `body` lies in this block.
     Block {
         id: u64,
         width: u32,
-        body: &'a [u8],
-        offset: usize,
+        body: Range<usize>,
     },
     /// A record with this code. The cursor holds its operands.
     Record(u64),
@@ -141,8 +171,12 @@ pub struct Cursor<'a, 'b> {
 impl<'a, 'b> Cursor<'a, 'b> {
     /// `inherited` are the abbreviations that BLOCKINFO gives to this kind of block.
     pub fn new(body: &'a [u8], width: u32, inherited: &'b [Abbreviation]) -> Self {
+        Self::over(Bits::at(body, 0), width, inherited)
+    }
+
+    pub fn over(bits: Bits<'a>, width: u32, inherited: &'b [Abbreviation]) -> Self {
         Self {
-            bits: Bits::new(body),
+            bits,
             width,
             inherited,
             defined: Vec::new(),
@@ -152,7 +186,7 @@ impl<'a, 'b> Cursor<'a, 'b> {
     }
 
     /// None at the end of the block, or at damage.
-    pub fn next(&mut self) -> Option<Entry<'a>> {
+    pub fn next(&mut self) -> Option<Entry> {
         self.operands.clear();
         self.blob = None;
         loop {
@@ -163,14 +197,10 @@ impl<'a, 'b> Cursor<'a, 'b> {
                     let (id, width) = (bits.vbr(8)?, u32::try_from(bits.vbr(4)?).ok()?);
                     bits.aligned(0)?;
                     let size = 4 * bits.fixed(32)?;
-                    let offset = bits.aligned(size)?.start;
-                    let body = slice(bits.bytes, offset as u64, size)?;
-                    return Some(Entry::Block {
-                        id,
-                        width,
-                        body,
-                        offset,
-                    });
+                    let body = bits
+                        .aligned(size)
+                        .filter(|body| body.end as u64 <= bits.size)?;
+                    return Some(Entry::Block { id, width, body });
                 }
                 DEFINE_ABBREV => {
                     let count = bits.vbr(5).filter(|count| *count <= MOST_OPERANDS)?;
@@ -180,7 +210,8 @@ impl<'a, 'b> Cursor<'a, 'b> {
                 UNABBREV_RECORD => {
                     let code = bits.vbr(6)?;
                     for _ in 0..bits.count()? {
-                        self.operands.push(bits.vbr(6)?);
+                        let value = bits.vbr(6)?;
+                        bits.keep(value, &mut self.operands);
                     }
                     return Some(Entry::Record(code));
                 }
@@ -203,7 +234,8 @@ impl<'a, 'b> Cursor<'a, 'b> {
                         .next()
                         .filter(|e| !matches!(e, Operand::Literal(_)))?;
                     for _ in 0..bits.count()? {
-                        self.operands.push(bits.scalar(element)?);
+                        let value = bits.scalar(element)?;
+                        bits.keep(value, &mut self.operands);
                     }
                 }
                 Operand::Blob => {

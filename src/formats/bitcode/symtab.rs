@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::triple;
 use crate::formats::fields::{little, slice};
 use crate::formats::source::Window;
-use crate::formats::{LONGEST_NAME, Requests};
+use crate::formats::table::Table;
+use crate::formats::{LONGEST_NAME, Requests, directives};
 
 /// The versions whose layout is known. Version 2 added dependent libraries.
 const VERSIONS: Range<u64> = 2..5;
@@ -60,21 +61,28 @@ impl<'a> Symtab<'a> {
             let name = self.read(&self.strings, (offset, size.min(LONGEST_NAME as u64)))?;
             Some(name.into_owned().into())
         });
+        let mut kept = Default::default();
+        for (_, piece) in directives::pieces(&self.directives()?.1) {
+            directives::gather(&mut kept, &piece);
+        }
         Some(Requests {
             machine: triple::machine(&self.read(&self.strings, pair(&self.header, TRIPLE)?)?),
-            directives: self.directives()?.1.into_owned().into(),
+            directives: kept,
             dependent_libraries: libraries.collect::<Option<_>>()?,
             ..Requests::default()
         })
     }
 
     /// The directives' offset in the window, and their text.
-    pub fn directives(&self) -> Option<(u64, Cow<'a, [u8]>)> {
-        let place = pair(&self.header, DIRECTIVES)?;
-        Some((
-            self.strings.start + place.0,
-            self.read(&self.strings, place)?,
-        ))
+    pub(in crate::formats) fn directives(&self) -> Option<(u64, Table<'a>)> {
+        let (offset, size) = pair(&self.header, DIRECTIVES)?;
+        let start = self.strings.start + offset;
+        let text = match size {
+            0 => Table::default(),
+            _ if start + size > self.strings.end => return None,
+            _ => self.window.table(start, size)?,
+        };
+        Some((start, text))
     }
 
     pub fn symbols(&self, strings: &[u8], each: &mut dyn FnMut(&[u8])) -> Option<()> {

@@ -12,7 +12,6 @@ use crate::formats::elf::{
     Class, E_SHOFF, Elf, Field, SH_FLAGS, SH_NAME, SH_OFFSET, SH_SIZE, SH_TYPE, SHF_ALLOC,
     SHT_NOBITS, SHT_SYMTAB, ST_SHNDX, Section,
 };
-use crate::formats::fields::name_at;
 use crate::formats::source::Window;
 
 const E_ENTRY: Field = [(24, 4), (24, 8)];
@@ -34,39 +33,24 @@ const STAMPS: [&[u8]; 4] = [b"Linker: ", b"mold ", b"GNU ld ", b"GNU gold "];
 /// How much of a file's comments, and of its notes, is searched for what to mask.
 const MOST_SEARCHED: u64 = 64 << 20;
 
-pub fn layout(window: &Window) -> Option<Layout> {
+pub fn layout<'a>(window: &'a Window) -> Option<Layout<'a>> {
     let elf = Elf::parse(window)?;
     let class = elf.class;
     let header = window.read(0, class.pick([52, 64]))?;
     let segment_size = class.pick([32, 56]);
     let segments = window.read(elf.get(E_PHOFF), elf.get(E_PHNUM) * segment_size as u64)?;
     let segments = segments.chunks_exact(segment_size);
-    let extent = |offset: u64, size: u64| offset..offset.saturating_add(size);
 
-    let (mut sections, mut notes, mut stamped) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut first_stamp, mut room) = (u64::MAX, MOST_SEARCHED.min(window.size));
-    let names = elf.names();
-    for (index, section) in (0..).zip(elf.sections()).skip(1) {
-        let (offset, size) = (section.get(SH_OFFSET), section.get(SH_SIZE));
-        let mut part = Part {
-            name: name_at(&names, section.get(SH_NAME))
-                .unwrap_or_default()
-                .into(),
-            size,
-            summary: without(class, section.header, &[SH_NAME, SH_OFFSET, SH_SIZE]),
-            bytes: extent(offset, size),
-        };
-        if section.get(SH_TYPE) == SHT_NOBITS {
-            part.bytes = 0..0;
-        } else if let Some(rest) = unstamped(&elf, section, &part.name, &mut room) {
-            first_stamp = first_stamp.min(offset);
+    let (mut has_sections, mut notes, mut stamped) = (false, Vec::new(), Vec::new());
+    let mut first_stamp = u64::MAX;
+    for (index, (section, part, is_stamped)) in (1..).zip(sections(&elf, window)) {
+        has_sections = true;
+        if is_stamped {
+            first_stamp = first_stamp.min(section.get(SH_OFFSET));
             stamped.push(index);
-            (part.size, part.bytes) = (rest.len() as u64, 0..0);
-            part.summary.extend(rest);
         } else if section.get(SH_TYPE) == SHT_NOTE {
-            notes.push((part.bytes.clone(), section.get(SH_ADDRALIGN)));
+            notes.push((part.bytes, section.get(SH_ADDRALIGN)));
         }
-        sections.push(part);
     }
 
     let (mut table, mut loaded) = (Vec::new(), header.len() as u64);
@@ -81,19 +65,16 @@ pub fn layout(window: &Window) -> Option<Layout> {
         if !bytes.is_empty() {
             loaded = loaded.max(bytes.end);
         }
-        if sections.is_empty() && class.get(segment, P_TYPE) == PT_NOTE {
+        if !has_sections && class.get(segment, P_TYPE) == PT_NOTE {
             notes.push((bytes, class.get(segment, P_ALIGN)));
         }
     }
-    if sections.is_empty() {
-        // What is not loaded may be a version stamp, which nothing marks here.
-        let end = if table.is_empty() {
-            window.size
-        } else {
-            loaded
-        };
-        sections.push(Part::of_file("[contents]", header.len() as u64..end));
-    }
+    // What is not loaded may be a version stamp, which nothing marks here.
+    let end = if table.is_empty() {
+        window.size
+    } else {
+        loaded
+    };
 
     let (at, size) = class.pick(E_ENTRY);
     let mut parts = vec![
@@ -101,7 +82,7 @@ pub fn layout(window: &Window) -> Option<Layout> {
         Part::of_summary("[entry point]", header[at..at + size].to_vec()),
     ];
     parts.extend((!table.is_empty()).then(|| Part::of_summary("[program headers]", table)));
-    parts.extend(sections);
+    parts.extend((!has_sections).then(|| Part::of_file("[contents]", header.len() as u64..end)));
 
     let mut masks = symbol_values(&elf, window, &stamped).unwrap_or_default();
     let mut room = MOST_SEARCHED.min(window.size);
@@ -117,7 +98,37 @@ pub fn layout(window: &Window) -> Option<Layout> {
             ));
         }
     }
+    let parts = Box::new(move |each: &mut dyn FnMut(Part)| {
+        let sections = sections(&elf, window).map(|(_, part, _)| part);
+        parts.iter().cloned().chain(sections).for_each(each);
+    });
     Some(Layout { parts, masks })
+}
+
+fn extent(offset: u64, size: u64) -> Range<u64> {
+    offset..offset.saturating_add(size)
+}
+
+/// Each section but the null one, its part, and whether it takes the version stamp.
+fn sections(elf: &Elf, window: &Window) -> impl Iterator<Item = (Section, Part, bool)> {
+    let (names, mut room) = (elf.names(), MOST_SEARCHED.min(window.size));
+    elf.sections().skip(1).map(move |section| {
+        let size = section.get(SH_SIZE);
+        let mut part = Part {
+            name: (*names.name(section.get(SH_NAME)).unwrap_or_default()).into(),
+            size,
+            summary: without(elf.class, section.header(), &[SH_NAME, SH_OFFSET, SH_SIZE]),
+            bytes: extent(section.get(SH_OFFSET), size),
+        };
+        if section.get(SH_TYPE) == SHT_NOBITS {
+            part.bytes = 0..0;
+        } else if let Some(rest) = unstamped(elf, section, &part.name, &mut room) {
+            (part.size, part.bytes) = (rest.len() as u64, 0..0);
+            part.summary.extend(rest);
+            return (section, part, true);
+        }
+        (section, part, false)
+    })
 }
 
 /// A copy of a header with some fields zeroed.

@@ -15,9 +15,8 @@ const PIECE: u64 = 256 << 10;
 const BYTES_FOR_A_THREAD: u64 = 2 << 20;
 const MOST_THREADS: usize = 8;
 
-/// One hash for each part.
-pub fn parts(source: &Source, parts: &[Part], masks: Vec<Range<u64>>) -> io::Result<Vec<Hash>> {
-    let masks = merged(masks);
+/// One hash for each part. `masks` are [`merged`].
+pub fn parts(source: &Source, parts: &[Part], masks: &[Range<u64>]) -> io::Result<Vec<Hash>> {
     let pieces = parts.iter().flat_map(pieces_of);
     let mut pieces: Vec<_> = pieces.map(|piece| (piece, [0; 32])).collect();
     let queue = Mutex::new(pieces.chunks_mut(4));
@@ -72,7 +71,7 @@ fn pieces_of(part: &Part) -> impl Iterator<Item = Range<u64>> {
 }
 
 /// In order, and with none overlapping.
-fn merged(mut masks: Vec<Range<u64>>) -> Vec<Range<u64>> {
+pub fn merged(mut masks: Vec<Range<u64>>) -> Vec<Range<u64>> {
     masks.retain(|mask| !mask.is_empty());
     masks.sort_by_key(|mask| mask.start);
     masks.dedup_by(|next, kept| {

@@ -5,6 +5,7 @@ mod elf;
 mod hash;
 mod pe;
 
+use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -18,7 +19,11 @@ use super::source::Window;
 /// With more names than this, as `-r` gives, `.text.f` and `.text.g` become one `.text.*`.
 const MOST_NAMES: usize = 256;
 
+/// How many parts are held, and hashed, at a time.
+const BATCH: usize = 4096;
+
 /// A section, or something that no section covers.
+#[derive(Clone)]
 struct Part {
     name: BString,
     size: u64,
@@ -47,10 +52,21 @@ impl Part {
     }
 }
 
-struct Layout {
-    parts: Vec<Part>,
+/// Calls its argument with each part. There may be millions, so they are made anew each time.
+type Parts<'a> = Box<dyn Fn(&mut dyn FnMut(Part)) + 'a>;
+
+struct Layout<'a> {
+    parts: Parts<'a>,
     /// Bytes of the file that are hashed as zeros.
     masks: Vec<Range<u64>>,
+}
+
+impl Layout<'_> {
+    fn of(parts: Vec<Part>, masks: Vec<Range<u64>>) -> Self {
+        let parts =
+            Box::new(move |each: &mut dyn FnMut(Part)| parts.iter().cloned().for_each(each));
+        Self { parts, masks }
+    }
 }
 
 /// The name, size and hash of each part of an ELF or PE file, or of any other file as one part.
@@ -64,29 +80,42 @@ impl Source {
         let window = Window::whole(self).ok_or(io::ErrorKind::UnexpectedEof)?;
         let layout = elf::layout(&window).or_else(|| pe::layout(&window));
         let layout = layout.filter(|layout| fits(&layout.parts, self.len()));
-        let Layout { parts, masks } = layout.unwrap_or_else(|| Layout {
-            parts: vec![Part::of_file("[file]", 0..self.len())],
-            masks: Vec::new(),
-        });
-        let hashes = hash::parts(self, &parts, masks)?;
+        let whole = || Layout::of(vec![Part::of_file("[file]", 0..self.len())], Vec::new());
+        let Layout { parts, masks } = layout.unwrap_or_else(whole);
+        let masks = hash::merged(masks);
 
-        let shorten = [<[u8]>::to_vec, family].into_iter().find(|shorten| {
-            let mut names = std::collections::HashSet::new();
-            parts.iter().all(|part| {
-                names.insert(shorten(&part.name));
-                names.len() <= MOST_NAMES
-            })
+        let mut names = HashSet::new();
+        parts(&mut |part| {
+            if names.len() <= MOST_NAMES {
+                names.insert(part.name);
+            }
         });
         let mut groups = IndexMap::<BString, (u64, blake3::Hasher)>::new();
-        for (part, hash) in parts.iter().zip(hashes) {
-            let mut name = BString::from(shorten.unwrap_or(family)(&part.name));
-            if groups.len() >= MOST_NAMES && !groups.contains_key(&name) {
-                name = "[other sections]".into();
+        let mut add = |batch: Vec<Part>| -> io::Result<()> {
+            for (hash, part) in hash::parts(self, &batch, &masks)?.into_iter().zip(batch) {
+                let mut name = match names.len() {
+                    ..=MOST_NAMES => part.name,
+                    _ => family(&part.name).into(),
+                };
+                if groups.len() >= MOST_NAMES && !groups.contains_key(&name) {
+                    name = "[other sections]".into();
+                }
+                let (size, hasher) = groups.entry(name).or_default();
+                *size = size.saturating_add(part.size);
+                hasher.update(hash.as_bytes());
             }
-            let (size, hasher) = groups.entry(name).or_default();
-            *size = size.saturating_add(part.size);
-            hasher.update(hash.as_bytes());
-        }
+            Ok(())
+        };
+        let (mut batch, mut so_far) = (Vec::new(), Ok(()));
+        parts(&mut |part| {
+            if so_far.is_ok() {
+                batch.push(part);
+            }
+            if batch.len() == BATCH {
+                so_far = add(std::mem::take(&mut batch));
+            }
+        });
+        so_far.and_then(|()| add(batch))?;
         let finish = |hasher: blake3::Hasher| hex::encode(&hasher.finalize().as_bytes()[..16]);
         let groups = groups.into_iter();
         Ok(groups
@@ -96,10 +125,12 @@ impl Source {
 }
 
 /// Whether the parts lie in the file, and do not cover it many times over.
-fn fits(parts: &[Part], size: u64) -> bool {
-    let room = parts.iter().try_fold(size.saturating_mul(2), |room, part| {
+fn fits(parts: &Parts, size: u64) -> bool {
+    let mut room = Some(size.saturating_mul(2));
+    parts(&mut |part| {
         let Range { start, end } = part.bytes;
-        room.checked_sub(end.checked_sub(start).filter(|_| end <= size)?)
+        let taken = end.checked_sub(start).filter(|_| end <= size);
+        room = room.and_then(|room| room.checked_sub(taken?));
     });
     room.is_some()
 }

@@ -29,7 +29,7 @@ const CHECKSUM: Range<usize> = 64..68;
 /// The most entries of one table that are searched for time stamps.
 const MOST_ENTRIES: usize = 1 << 16;
 
-pub fn layout(window: &Window) -> Option<Layout> {
+pub fn layout(window: &Window) -> Option<Layout<'static>> {
     let coff = Coff::parse(window).filter(|coff| coff.header_offset != 0)?;
     let start = coff.header_offset;
     let header = window.read(start, 20)?;
@@ -52,10 +52,10 @@ pub fn layout(window: &Window) -> Option<Layout> {
     for section in coff.sections() {
         let bytes = section.offset()..section.offset() + section.size();
         end = end.max(bytes.end);
-        sections.push((little(section.header, 12, 4)?, bytes.clone()));
+        sections.push((little(&section.header, 12, 4)?, bytes.clone()));
         parts.push(Part {
-            name: section.name(&names).into(),
-            size: little(section.header, 8, 4)?,
+            name: section.name(&names).into_owned().into(),
+            size: little(&section.header, 8, 4)?,
             summary: section.header[8..].to_vec(),
             bytes,
         });
@@ -86,8 +86,7 @@ pub fn layout(window: &Window) -> Option<Layout> {
     image.mask_each(DELAYED_IMPORTS, 32, 28);
     image.mask_resources();
     image.mask_debug();
-    let masks = image.masks;
-    Some(Layout { parts, masks })
+    Some(Layout::of(parts, image.masks))
 }
 
 struct Image<'a> {

@@ -6,13 +6,14 @@ mod mri;
 mod parser;
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 
 pub use glob::matches;
 pub use mri::parse_mri;
-pub use parser::parse;
+pub use parser::{parse, parse_distinct};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
@@ -36,33 +37,61 @@ pub enum Usage {
     FilePattern,
 }
 
-/// The script with each span replaced by a name, and every line where it was. None if a name
-/// cannot be written in a script, or spans overlap.
-pub fn rewrite(text: &[u8], edits: &[(Range<usize>, BString)]) -> Option<Vec<u8>> {
-    let mut edits: Vec<_> = edits.iter().collect();
-    edits.sort_by_key(|(span, _)| span.start);
+/// Writes the script with each span replaced by a name, and every line where it was. The repeats
+/// of a file pattern follow it. None if a name cannot be written in a script, or spans overlap.
+pub fn rewrite<W: Write>(text: &[u8], edits: &[(Range<usize>, BString)], mut out: W) -> Option<W> {
+    let edited: HashMap<_, _> = edits.iter().map(|(span, new)| (span, new)).collect();
     let mri = parse_mri(text).into_iter();
     let mut mri: HashMap<_, _> = mri.map(|name| (name.span, name.usage)).collect();
-    // A line of an `INPUT` list may look like an MRI command.
-    for name in parse(text).iter().filter(|name| name.usage == Usage::Input) {
-        mri.remove(&name.span);
-    }
-    let (mut out, mut done) = (Vec::with_capacity(text.len()), 0);
-    for (span, new) in edits {
+    let mut patterns = HashMap::new();
+    parser::each_name(
+        text,
+        true,
+        &mut |name| match (name.usage, edited.get(&name.span)) {
+            // A line of an `INPUT` list may look like an MRI command.
+            (Usage::Input, _) => _ = mri.remove(&name.span),
+            (Usage::FilePattern, Some(&new)) => _ = patterns.insert(&text[name.span], new),
+            _ => {}
+        },
+    );
+
+    let mut done = 0;
+    let mut put = |span: &Range<usize>, new: &[u8]| {
         let old = text.get(span.clone())?;
         let quotes = quotes(old, new, text.get(span.end), mri.get(span));
-        out.extend(text.get(done..span.start)?);
-        if quotes != Quotes::Safe && lexer::is_word(new) {
-            out.extend(new.iter());
+        let quote: &[u8] = if quotes != Quotes::Safe && lexer::is_word(new) {
+            b""
         } else if quotes != Quotes::Wrong && new.find_byteset(b"\"\n\0").is_none() {
-            out.extend([b"\"", &new[..], b"\""].concat());
+            b"\""
         } else {
             return None;
+        };
+        let lines = b"\n".repeat(old.find_iter("\n").count());
+        for part in [text.get(done..span.start)?, quote, new, quote, &lines] {
+            out.write_all(part).ok()?;
         }
-        out.extend(old.iter().filter(|byte| **byte == b'\n'));
         done = span.end;
+        Some(())
+    };
+    let mut edits: Vec<_> = edits.iter().collect();
+    edits.sort_by_key(|(span, _)| span.start);
+    let (mut edits, mut so_far) = (edits.into_iter().peekable(), Some(()));
+    if !patterns.is_empty() {
+        parser::each_name(text, true, &mut |Name { usage, span, .. }| {
+            while let Some((span, new)) = edits.next_if(|edit| edit.0.start < span.start) {
+                so_far = so_far.and_then(|()| put(span, new));
+            }
+            if usage == Usage::FilePattern
+                && !edited.contains_key(&span)
+                && let Some(new) = patterns.get(&text[span.clone()])
+            {
+                so_far = so_far.and_then(|()| put(&span, new));
+            }
+        });
     }
-    out.extend(&text[done..]);
+    so_far?;
+    edits.try_for_each(|(span, new)| put(span, new))?;
+    out.write_all(&text[done..]).ok()?;
     Some(out)
 }
 

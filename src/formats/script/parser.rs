@@ -1,5 +1,6 @@
 //! Finding the names among a script's tokens, without recursion and without stopping at errors.
 
+use std::collections::HashSet;
 use std::iter::Peekable;
 
 use super::lexer::{Lexer, Token};
@@ -58,12 +59,30 @@ const OTHER_CALLS: &str = "ASSERT BYTE CLASS ENTRY EXTERN FILL HIDDEN HLL INPUT_
 /// The names in a script, in order. It may be a fragment that `INCLUDE` puts inside `SECTIONS`,
 /// `MEMORY` or an output section.
 pub fn parse(text: &[u8]) -> Vec<Name> {
+    let mut names = Vec::new();
+    each_name(text, true, &mut |name| names.push(name));
+    names
+}
+
+/// As [`parse`], but each file pattern only once: a script may repeat one for every function.
+pub fn parse_distinct(text: &[u8], may_be_fragment: bool) -> Vec<Name> {
+    let (mut names, mut patterns) = (Vec::new(), HashSet::new());
+    each_name(text, may_be_fragment, &mut |name| {
+        if name.usage != Usage::FilePattern || patterns.insert(&text[name.span.clone()]) {
+            names.push(name);
+        }
+    });
+    names
+}
+
+pub(super) fn each_name(text: &[u8], may_be_fragment: bool, each: &mut dyn FnMut(Name)) {
     let mut parser = Parser {
         tokens: Lexer::new(text).peekable(),
-        names: Vec::new(),
+        each,
     };
     // The contents of an output section have no braces and no memory regions.
-    let may_be_contents = !Lexer::new(text).any(|t| matches!(t.text, b"{" | b"ORIGIN" | b"org"));
+    let may_be_contents =
+        may_be_fragment && !Lexer::new(text).any(|t| matches!(t.text, b"{" | b"ORIGIN" | b"org"));
     let (mut open, mut opening) = (Vec::new(), None);
     while let Some(token) = parser.tokens.next() {
         let block = open.last().copied().unwrap_or(Block::Top);
@@ -82,18 +101,18 @@ pub fn parse(text: &[u8]) -> Vec<Name> {
             (_, Block::Sections) => {}
             _ if parser.call(token) => {}
             (_, Block::Contents) => parser.content(token, true),
+            _ if !may_be_fragment => {}
             _ if may_be_contents => parser.content(token, false),
             // The colon of an output section in a fragment.
             (word, _) if word.contains(&b':') => opening = opening.or(Some(Block::Contents)),
             _ => {}
         }
     }
-    parser.names
 }
 
 struct Parser<'a> {
     tokens: Peekable<Lexer<'a>>,
-    names: Vec<Name>,
+    each: &'a mut dyn FnMut(Name),
 }
 
 impl Parser<'_> {
@@ -103,7 +122,7 @@ impl Parser<'_> {
 
     fn push(&mut self, token: Token, usage: Usage) {
         if usage != Usage::FilePattern || token.text != b"*" {
-            self.names.extend(token.name(usage));
+            token.name(usage).into_iter().for_each(&mut *self.each);
         }
     }
 

@@ -92,7 +92,7 @@ fn a_renamed_thin_archive_links_through_its_index() {
         };
         folder.write(
             "x.a",
-            library::rename_thin(&folder.read("x.a"), moved).unwrap(),
+            library::rename_thin(&folder.source("x.a"), moved, Vec::new()).unwrap(),
         );
         let members = library::members(&folder.source("x.a"));
         let names: Vec<_> = members
@@ -112,7 +112,10 @@ fn a_renamed_thin_archive_links_through_its_index() {
             folder.run(&format!("{linker} main.o x.a"));
         }
     }
-    let error = library::rename_thin(&folder.read("x.a"), |_| Some("a\nb".into())).unwrap_err();
+    let error = library::rename_thin(&folder.source("x.a"), |_| Some("a\nb".into()), Vec::new())
+        .unwrap_err();
     assert!(error.to_string().contains("cannot hold the path"));
-    assert!(library::rename_thin(b"!<arch>\n", |_| None).is_err());
+    assert!(
+        library::rename_thin(&Source::bytes(b"!<arch>\n".into()), |_| None, Vec::new()).is_err()
+    );
 }

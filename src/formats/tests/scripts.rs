@@ -24,7 +24,8 @@ fn renamed(text: &str, names: Vec<Name>, folder: &str) -> Option<String> {
     let edits: Vec<_> = names
         .map(|name| (name.span, format!("{folder}{}", name.text).into()))
         .collect();
-    script::rewrite(text.as_bytes(), &edits).map(|bytes| String::from_utf8(bytes).unwrap())
+    script::rewrite(text.as_bytes(), &edits, Vec::new())
+        .map(|bytes| String::from_utf8(bytes).unwrap())
 }
 
 #[test]
@@ -130,7 +131,11 @@ fn rewriting_keeps_the_meaning_or_refuses() {
         );
     }
     assert_eq!(
-        script::rewrite(b"abc", &[(0..2, "x".into()), (1..3, "y".into())]),
+        script::rewrite(
+            b"abc",
+            &[(0..2, "x".into()), (1..3, "y".into())],
+            Vec::new()
+        ),
         None
     );
 }

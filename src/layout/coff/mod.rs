@@ -17,7 +17,7 @@ use crate::discover::coff::{Named, Names, Request};
 use crate::discover::{Inputs, Route};
 use crate::formats::{self, Patch, library};
 use crate::paths::{ARCHIVE, HOST, usable_on_windows};
-use crate::text::{bytes, printable};
+use crate::text::printable;
 use crate::warning::{Effect, Warning};
 use case::Claims;
 
@@ -272,8 +272,7 @@ impl<'a> Mirror<'a> {
             members.entry(*archive).or_default().insert(name, place);
         }
         for (file, place) in self.tree.copies().to_vec() {
-            let (Some(members), Some(old)) = (members.get(&file), &self.inputs.files[file].bytes)
-            else {
+            let Some(members) = members.get(&file) else {
                 continue;
             };
             let folder = ARCHIVE.split(&place).0;
@@ -288,13 +287,10 @@ impl<'a> Mirror<'a> {
                     .respelled(&member.route.spelled, &ARCHIVE.join(folder, &way));
             }
             if members.keys().any(|name| new_name(name).is_some()) {
-                match library::rename_thin(old, new_name) {
-                    Ok(new) => self.tree.rewrite(place.clone(), Rewrite::Whole(new)),
-                    Err(_) => self.differs(
-                        bytes(&self.inputs.files[file].real),
-                        "has a path that we could not rewrite",
-                    ),
-                }
+                let old = &self.inputs.files[file];
+                self.tree.replace(&place, old, |out| {
+                    library::rename_thin(&old.open().ok()?, new_name, out).ok()
+                });
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::discover::Inputs;
 use crate::discover::elf::{Names, Site};
 use crate::formats::{library, script};
 use crate::layout::assembly_warning;
-use crate::layout::tree::{Rewrite, Tree};
+use crate::layout::tree::Tree;
 use crate::text::bytes;
 use crate::warning::Warning;
 
@@ -76,16 +76,18 @@ pub fn inputs(
                 .iter()
                 .filter_map(|(key, text)| Some((key, text.clone()?)))
         };
-        let (Some(old), Some((first, _))) = (&inputs.files[file].bytes, changed().next()) else {
+        let Some((first, _)) = changed().next() else {
             continue;
         };
-        let new = match first {
+        let old = &inputs.files[file];
+        tree.replace(&places[file], old, |out| match first {
             Key::Span(..) => {
                 let span = |(key, text)| match key {
                     &Key::Span(start, end) => Some((Range { start, end }, text)),
                     Key::Member(_) => None,
                 };
-                script::rewrite(old, &changed().filter_map(span).collect::<Vec<_>>())
+                let edits: Vec<_> = changed().filter_map(span).collect();
+                script::rewrite(&old.text().ok()?, &edits, out)
             }
             Key::Member(_) => {
                 let members: BTreeMap<_, _> = changed()
@@ -94,16 +96,9 @@ pub fn inputs(
                         Key::Span(..) => None,
                     })
                     .collect();
-                library::rename_thin(old, |name| members.get(name).cloned()).ok()
+                let new_name = |name: &[u8]| members.get(name).cloned();
+                library::rename_thin(&old.open().ok()?, new_name, out).ok()
             }
-        };
-        match new {
-            Some(new) => tree.rewrite(places[file].clone(), Rewrite::Whole(new)),
-            None => {
-                let cause = "has a path that we could not rewrite";
-                tree.warnings
-                    .push(Warning::differs(bytes(&inputs.files[file].real), cause));
-            }
-        }
+        });
     }
 }

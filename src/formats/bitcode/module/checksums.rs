@@ -12,6 +12,7 @@ use crate::formats::bitcode::stream::{Abbreviation, Cursor, Entry};
 use crate::formats::bitcode::{Bitcode, MODULE_BLOCK, STRTAB_BLOCK};
 use crate::formats::fields::slice;
 use crate::formats::source::Window;
+use crate::formats::table::Table;
 
 /// Variables, functions, aliases and indirect functions.
 const MODULE_VALUES: [u64; 4] = [7, MODULE_FUNCTION, 14, 18];
@@ -88,8 +89,11 @@ impl<'a> Module<'a> {
                 }
                 Entry::Record(_) => {}
                 Entry::Block {
-                    id, width, body, ..
+                    id,
+                    width,
+                    body: part,
                 } => {
+                    let body = &body[part];
                     let inner =
                         Cursor::new(body, width, shared.get(&id).map_or(&[][..], Vec::as_slice));
                     match id {
@@ -131,9 +135,13 @@ impl<'a> Module<'a> {
             let Entry::Record(code) = entry else { continue };
             match (code, &cursor.operands[..]) {
                 (METADATA_STRINGS, operands) => {
-                    let spans = strings(operands, body, cursor.blob.clone()?)?;
-                    self.items
-                        .extend(spans.into_iter().map(|span| Item::Text(&body[span])));
+                    let each = |span| self.items.push(Item::Text(&body[span]));
+                    strings(
+                        operands,
+                        &Table::Held(body.into()),
+                        cursor.blob.clone()?,
+                        each,
+                    )?;
                 }
                 (METADATA_NAME, name) => {
                     is_list = name.iter().copied().eq(LIST.iter().map(|c| u64::from(*c)))
