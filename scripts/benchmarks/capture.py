@@ -6,7 +6,6 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 CLEAN = "rm -rf packed.* unpacked"
-HEAP_MB = 128
 
 
 def run(bench: Bench) -> None:
@@ -52,10 +51,6 @@ def packing(bench: Bench) -> None:
     ):
         ours = f"linkrepro capture --no-run -o packed.{extension} -- ld.lld @big.rsp"
         bench.compare(f"capture --no-run big, .{extension}", ours, peer, limit, prepare=CLEAN)
-        if bench.wants(name := f"heap of packing big, .{extension}"):
-            bench.once(CLEAN)
-            peak = bench.once(ours).megabytes * 2**20 / 1e6
-            bench.row(name, peak, HEAP_MB, "MB resident at the peak, which includes the heap")
 
 
 def reading(bench: Bench) -> None:

@@ -46,7 +46,7 @@ pub enum ErrorKind {
     Io,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
     Nowhere,
     Line(usize),
@@ -54,6 +54,14 @@ pub(super) enum Place {
     Offset(&'static str, usize),
     /// A compressed section, and a position in what it expands to.
     Expanded(&'static str, usize),
+}
+
+impl Place {
+    fn renumber(&mut self, in_file: impl Fn(usize) -> usize) {
+        if let Self::Line(line) = self {
+            *line = in_file(*line);
+        }
+    }
 }
 
 impl fmt::Display for Place {
@@ -85,6 +93,12 @@ impl Error {
         let limit = super::MAX_DEPTH;
         let message = format!("calls are nested more than {limit} deep, which is the limit");
         Self::new(ErrorKind::Limit, place, message)
+    }
+
+    /// For an error in a part of a text.
+    pub(super) fn renumbered(mut self, in_file: impl Fn(usize) -> usize) -> Self {
+        self.0.place.renumber(in_file);
+        self
     }
 
     /// The coarse cause.
@@ -119,6 +133,7 @@ impl From<std::io::Error> for Error {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remark {
     misread: bool,
+    place: Place,
     message: String,
 }
 
@@ -131,7 +146,7 @@ impl Remark {
 
 impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        write!(f, "{}{}", self.place, self.message)
     }
 }
 
@@ -144,6 +159,15 @@ impl Remarks {
         self.add(true, place, &message);
     }
 
+    /// Takes the misreadings of a part of a text.
+    pub fn adopt(&mut self, remarks: &[Remark], in_file: impl Fn(usize) -> usize) {
+        for remark in remarks.iter().filter(|remark| remark.misread) {
+            let mut place = remark.place;
+            place.renumber(&in_file);
+            self.misread(place, &remark.message);
+        }
+    }
+
     pub fn doubt(&mut self, place: Place, message: impl fmt::Display) {
         self.add(false, place, &message);
     }
@@ -151,8 +175,12 @@ impl Remarks {
     #[cold]
     fn add(&mut self, misread: bool, place: Place, message: &dyn fmt::Display) {
         if self.0.iter().filter(|r| r.misread == misread).count() < 10 {
-            let message = format!("{place}{message}");
-            self.0.push(Remark { misread, message });
+            let message = message.to_string();
+            self.0.push(Remark {
+                misread,
+                place,
+                message,
+            });
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Whether a profile is sound, and whether a given LLVM can read it.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
 use bstr::ByteSlice;
 
 use super::{Problem, Warning};
-use crate::profile::{Format, Profile};
+use crate::profile::{Error, ErrorKind, Format, Profile};
 use crate::text::Text;
 
 /// The release of LLVM that a profile is held to where the linker's is unknown.
@@ -65,11 +66,19 @@ pub fn lld_release(version: &[u8]) -> Option<u32> {
 
 /// Reads the profile at `path`, which people know as `name`.
 pub fn read(path: &Path, name: &Text, lld: Option<u32>) -> (Option<Profile>, Vec<Warning>) {
+    judge(fs::read(path).map(|bytes| Profile::read(&bytes)), name, lld)
+}
+
+fn judge(
+    read: io::Result<Result<Profile, Error>>,
+    name: &Text,
+    lld: Option<u32>,
+) -> (Option<Profile>, Vec<Warning>) {
     let invalid = |cause: &dyn std::fmt::Display| {
         let message = format!("the sample profile {name} is invalid: {cause}");
         Warning::new(Problem::Invalid, message)
     };
-    let profile = match fs::read(path).map(|bytes| Profile::read(&bytes)) {
+    let profile = match read {
         Ok(Ok(profile)) => profile,
         Ok(Err(error)) if error.line().is_some() => {
             let cause = format_args!("{error}; correct the line, or generate the profile again");
@@ -98,7 +107,11 @@ pub fn profile_warning(path: &Path, linker_version: &[u8]) -> Option<String> {
     if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
         return None;
     }
-    let (_, warnings) = read(path, &Text::of(path), lld_release(linker_version));
+    let checked = File::open(path).and_then(|file| match Profile::check(&file) {
+        Err(error) if error.kind() == ErrorKind::Io => Err(io::Error::other(error)),
+        checked => Ok(checked),
+    });
+    let (_, warnings) = judge(checked, &Text::of(path), lld_release(linker_version));
     warnings.into_iter().next().map(|warning| warning.message)
 }
 

@@ -1,6 +1,7 @@
 //! The real tools make the files, and say what is in them.
 
 mod fingerprints;
+mod large;
 mod libraries;
 mod objects;
 mod properties;

@@ -20,13 +20,18 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
         function(&mut cursor, &names, builder)?;
     }
     // Nothing else marks the end of this format.
-    check_functions(stated, cursor.place(), builder);
+    check_count(
+        builder.functions.len() as u64,
+        stated,
+        cursor.place(),
+        builder,
+    );
     Ok(())
 }
 
 /// Compares the functions that were read with the number that the summary states.
-pub fn check_functions(stated: u64, place: Place, builder: &mut Builder) {
-    let (found, remarks) = (builder.functions.len() as u64, &mut builder.origin.remarks);
+pub fn check_count(found: u64, stated: u64, place: Place, builder: &mut Builder) {
+    let remarks = &mut builder.origin.remarks;
     if found < stated {
         let message = format_args!(
             "the file has only {found} of its {stated} functions: it is cut short or damaged, \
@@ -50,14 +55,19 @@ pub fn read_compact(bytes: &[u8], builder: &mut Builder) -> Result<()> {
         function(&mut cursor, &names, builder)?;
     }
     cursor.part = "function offset table";
-    if cursor.position() as u64 != table {
-        return Err(cursor.malformed(format_args!("the table should be at offset {table}")));
-    }
+    expect_table(&cursor, table)?;
     for _ in 0..cursor.count(2)? {
         name(&mut cursor, &names)?;
         cursor.number()?;
     }
     Ok(())
+}
+
+pub fn expect_table(cursor: &Cursor, table: u64) -> Result<()> {
+    match cursor.position() as u64 == table {
+        true => Ok(()),
+        false => Err(cursor.malformed(format_args!("the table should be at offset {table}"))),
+    }
 }
 
 /// Reads the magic number, which is known to be right, and the version.
@@ -139,7 +149,7 @@ pub fn location(cursor: &mut Cursor) -> Result<Location> {
 
 /// The location of a line or of vtable counts, whose offset LLVM checks.
 #[inline]
-fn line_location(cursor: &mut Cursor) -> Result<Location> {
+pub fn line_location(cursor: &mut Cursor) -> Result<Location> {
     let location = location(cursor)?;
     match location.offset {
         ..=MAX_OFFSET => Ok(location),

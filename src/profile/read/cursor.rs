@@ -10,6 +10,8 @@ pub struct Cursor<'a> {
     /// The part of the file that errors name.
     pub part: &'static str,
     extent: Extent,
+    /// How many bytes of the extent follow `rest`, and are not in memory.
+    pub beyond: usize,
 }
 
 /// What a cursor runs over, which decides what it means to run out.
@@ -31,6 +33,7 @@ impl<'a> Cursor<'a> {
             end: start + bytes.len(),
             part,
             extent,
+            beyond: 0,
         }
     }
 
@@ -60,7 +63,7 @@ impl<'a> Cursor<'a> {
         if self.extent != Extent::File {
             return self.malformed("the section ends before its content does");
         }
-        let end = self.end;
+        let end = self.end + self.beyond;
         let message = format!("the file is cut short at {end} bytes: copy or write it again");
         Error::new(ErrorKind::Truncated, self.place(), message)
     }
@@ -105,7 +108,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn room_for(&self, count: u64, size: usize) -> Result<usize> {
         match count.checked_mul(size as u64) {
-            Some(bytes) if bytes <= self.rest.len() as u64 => Ok(count as usize),
+            Some(bytes) if bytes <= (self.rest.len() + self.beyond) as u64 => Ok(count as usize),
             _ => Err(self.ran_out()),
         }
     }

@@ -17,7 +17,36 @@ use crate::profile::{MAX_DEPTH, Name};
 const REPAIR: &str = "converting the profile to extbinary repairs it";
 
 pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
-    let mut table = sections::table(bytes)?;
+    let table = in_reading_order(sections::table(bytes, bytes.len())?, builder);
+    let mut allowance = Allowance::of(bytes.len());
+    let mut reader = Reader {
+        builder,
+        names: Vec::new(),
+        contexts: Vec::new(),
+        slots: Default::default(),
+        symbols: Interner::default(),
+        offsets: None,
+        stated: 0,
+    };
+    for entry in &table {
+        let content = entry.content(bytes, &mut allowance)?;
+        let mut cursor = entry.cursor(&content);
+        reader.section(entry, &mut cursor)?;
+        expect_end(&mut cursor)?;
+    }
+    let (symbols, stated) = (reader.symbols.names, reader.stated);
+    binary::check_count(
+        builder.functions.len() as u64,
+        stated,
+        Place::Nowhere,
+        builder,
+    );
+    builder.symbols = Names::sorted(symbols.iter().map(Name::as_bytes));
+    Ok(())
+}
+
+/// The sections of known types.
+pub fn in_reading_order(mut table: Vec<Section>, builder: &mut Builder) -> Vec<Section> {
     check_order(&table, builder);
     for unknown in table.extract_if(.., |entry| {
         !matches!(entry.kind, 1..=6 | section::FUNCTIONS)
@@ -32,28 +61,50 @@ pub fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
             entry.kind == section::METADATA,
         )
     });
-    let mut allowance = Allowance::of(bytes);
-    let mut reader = Reader {
-        builder,
-        names: Vec::new(),
-        contexts: Vec::new(),
-        slots: Default::default(),
-        symbols: Interner::default(),
-        offsets: None,
-        stated: 0,
-    };
-    for entry in &table {
-        let content = entry.content(&mut allowance)?;
-        let mut cursor = entry.cursor(&content);
-        reader.section(entry, &mut cursor)?;
-        if !cursor.is_empty() {
-            return Err(cursor.malformed("the section has bytes after its content"));
-        }
+    table
+}
+
+pub fn expect_end(cursor: &mut Cursor) -> Result<()> {
+    match cursor.is_empty() {
+        true => Ok(()),
+        false => Err(cursor.malformed("the section has bytes after its content")),
     }
-    let (symbols, stated) = (reader.symbols.names, reader.stated);
-    binary::check_functions(stated, Place::Nowhere, builder);
-    builder.symbols = Names::sorted(symbols.iter().map(Name::as_bytes));
-    Ok(())
+}
+
+pub fn spelling(entry: &Section) -> Spelling {
+    match (entry.has(flag::MD5), entry.has(flag::FIXED_WIDTH)) {
+        (_, true) => Spelling::FixedGuids,
+        (true, false) => Spelling::Guids,
+        (false, false) => Spelling::Strings,
+    }
+}
+
+pub fn unflagged_suffixes(entry: &Section, builder: &mut Builder) {
+    let message = format_args!(
+        "names have .__uniq. suffixes but the flag for them is off, so LLVM matches none of those \
+         functions: {REPAIR}"
+    );
+    builder.origin.remarks.misread(entry.place(), message);
+}
+
+/// Reads the number of frames in a context.
+pub fn frame_count(cursor: &mut Cursor) -> Result<usize> {
+    match cursor.count(3)? {
+        0 => Err(cursor.malformed("a context has no frames")),
+        count @ ..=MAX_DEPTH => Ok(count),
+        _ => Err(Error::too_deep(cursor.place())),
+    }
+}
+
+/// `fits` says whether the offset table before a function section matches it, if there is one.
+pub fn check_offsets(fits: Option<bool>, entry: &Section, builder: &mut Builder) {
+    let problem = match fits {
+        None => "no function offset table is listed before it, so lld loads none of it",
+        Some(false) => "the function offset table does not match it, so lld loads the wrong part",
+        Some(true) => return,
+    };
+    let remarks = &mut builder.origin.remarks;
+    remarks.misread(entry.place(), format_args!("{problem}: {REPAIR}"));
 }
 
 fn check_order(table: &[Section], builder: &mut Builder) {
@@ -123,23 +174,14 @@ impl Reader<'_> {
     }
 
     fn name_table(&mut self, entry: &Section, cursor: &mut Cursor) -> Result<()> {
-        let spelling = match (entry.has(flag::MD5), entry.has(flag::FIXED_WIDTH)) {
-            (_, true) => Spelling::FixedGuids,
-            (true, false) => Spelling::Guids,
-            (false, false) => Spelling::Strings,
-        };
         let is_first = self.builder.names.names.len() == 0;
-        self.names = binary::names(cursor, spelling, self.builder)?;
+        self.names = binary::names(cursor, spelling(entry), self.builder)?;
         self.new_keys();
         let builder = &mut *self.builder;
         builder.flags.unique_suffixes |= entry.has(flag::UNIQUE_SUFFIXES);
         if is_first && !builder.flags.unique_suffixes && builder.names.names.mention(UNIQUE_SUFFIX)
         {
-            let message = format_args!(
-                "names have .__uniq. suffixes but the flag for them is off, so LLVM matches none \
-                 of those functions: {REPAIR}"
-            );
-            builder.origin.remarks.misread(entry.place(), message);
+            unflagged_suffixes(entry, builder);
         }
         Ok(())
     }
@@ -147,18 +189,15 @@ impl Reader<'_> {
     fn context_table(&mut self, cursor: &mut Cursor) -> Result<()> {
         self.contexts.clear();
         for _ in 0..cursor.count(1)? {
-            let count = cursor.count(3)?;
-            if count > MAX_DEPTH {
-                return Err(Error::too_deep(cursor.place()));
-            }
+            let count = frame_count(cursor)?;
             let frame = |_| {
                 let name = binary::name(cursor, &self.names)?;
                 binary::location(cursor).map(|location| Frame { name, location })
             };
             let mut frames = (0..count).map(frame).collect::<Result<Vec<_>>>()?;
-            let leaf = frames.pop().map(|leaf| leaf.name);
-            let leaf = leaf.ok_or_else(|| cursor.malformed("a context has no frames"))?;
-            self.contexts.push((frames.into(), leaf));
+            let leaf = frames.pop();
+            self.contexts
+                .extend(leaf.map(|leaf| (frames.into(), leaf.name)));
         }
         self.new_keys();
         Ok(())
@@ -203,18 +242,11 @@ impl Reader<'_> {
             found.push((position, key));
         }
 
-        let problem = match self.offsets.take() {
-            None => "no function offset table is listed before it, so lld loads none of it",
-            Some(mut offsets) => {
-                offsets.sort_unstable();
-                if offsets == found {
-                    return Ok(());
-                }
-                "the function offset table does not match it, so lld loads the wrong part"
-            }
-        };
-        let remarks = &mut self.builder.origin.remarks;
-        remarks.misread(entry.place(), format_args!("{problem}: {REPAIR}"));
+        let fits = self.offsets.take().map(|mut offsets| {
+            offsets.sort_unstable();
+            offsets == found
+        });
+        check_offsets(fits, entry, self.builder);
         Ok(())
     }
 

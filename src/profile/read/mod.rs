@@ -4,6 +4,7 @@ mod binary;
 mod cursor;
 mod extbinary;
 mod gcov;
+mod large;
 mod metadata;
 mod sections;
 mod sniff;

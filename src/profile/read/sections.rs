@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Range;
 
 use super::binary;
 use super::cursor::{Cursor, Extent};
@@ -9,16 +10,17 @@ use crate::profile::error::{Error, ErrorKind, Place, Result};
 use crate::profile::layout::{flag, section};
 use crate::profile::{EXPANSION, FREE_EXPANSION};
 
-pub struct Section<'a> {
+pub struct Section {
     pub kind: u64,
     flags: u64,
-    position: usize,
-    stored: &'a [u8],
+    pub stored: Range<usize>,
 }
 
 /// The sections that are not empty, in the table's order, which is the order that LLVM reads in.
-pub fn table(bytes: &[u8]) -> Result<Vec<Section<'_>>> {
-    let mut cursor = binary::start(bytes)?;
+/// `head` is the start of a file of `length` bytes.
+pub fn table(head: &[u8], length: usize) -> Result<Vec<Section>> {
+    let mut cursor = binary::start(head)?;
+    cursor.beyond = length.saturating_sub(head.len());
     cursor.part = "section table";
     let count = cursor.u64()?;
     let (mut sections, mut covered) = (Vec::new(), 0);
@@ -28,7 +30,7 @@ pub fn table(bytes: &[u8]) -> Result<Vec<Section<'_>>> {
         if size == 0 {
             continue;
         }
-        let (end, length) = (position.saturating_add(size), bytes.len());
+        let end = position.saturating_add(size);
         let position = usize::try_from(position).unwrap_or(usize::MAX);
         if end > length as u64 {
             let message = format!(
@@ -46,8 +48,7 @@ pub fn table(bytes: &[u8]) -> Result<Vec<Section<'_>>> {
         sections.push(Section {
             kind,
             flags,
-            position,
-            stored: &bytes[position..end as usize],
+            stored: position..end as usize,
         });
     }
     Ok(sections)
@@ -57,18 +58,18 @@ pub fn table(bytes: &[u8]) -> Result<Vec<Section<'_>>> {
 pub struct Allowance(u64);
 
 impl Allowance {
-    pub fn of(file: &[u8]) -> Self {
-        Self(FREE_EXPANSION + EXPANSION * file.len() as u64)
+    pub fn of(length: usize) -> Self {
+        Self(FREE_EXPANSION + EXPANSION * length as u64)
     }
 }
 
-impl<'a> Section<'a> {
+impl Section {
     pub fn has(&self, flag: u64) -> bool {
         self.flags & flag != 0
     }
 
     pub fn place(&self) -> Place {
-        Place::Offset(section::name(self.kind), self.position)
+        Place::Offset(section::name(self.kind), self.stored.start)
     }
 
     /// A cursor over what [`Self::content`] returned.
@@ -76,16 +77,33 @@ impl<'a> Section<'a> {
         let name = section::name(self.kind);
         match self.has(flag::COMPRESSED) {
             true => Cursor::new(content, 0, name, Extent::ExpandedSection),
-            false => Cursor::new(content, self.position, name, Extent::Section),
+            false => Cursor::new(content, self.stored.start, name, Extent::Section),
         }
     }
 
-    pub fn content(&self, allowance: &mut Allowance) -> Result<Cow<'a, [u8]>> {
+    pub fn content<'a>(&self, file: &'a [u8], allowance: &mut Allowance) -> Result<Cow<'a, [u8]>> {
+        let stored = &file[self.stored.clone()];
         if !self.has(flag::COMPRESSED) {
-            return Ok(self.stored.into());
+            return Ok(stored.into());
         }
         let name = section::name(self.kind);
-        let mut cursor = Cursor::new(self.stored, self.position, name, Extent::Section);
+        let mut cursor = Cursor::new(stored, self.stored.start, name, Extent::Section);
+        let (size, packed_size, damaged) = self.sizes(&mut cursor, allowance)?;
+        let packed = &file[cursor.position()..][..packed_size as usize];
+        let decoder = flate2::bufread::ZlibDecoder::new(packed);
+        let mut content = Vec::new();
+        match decoder.take(size + 1).read_to_end(&mut content) {
+            Ok(found) if found as u64 == size => Ok(content.into()),
+            _ => Err(damaged),
+        }
+    }
+
+    /// Reads a compressed section's two sizes. The error is for data that does not fit them.
+    pub fn sizes(
+        &self,
+        cursor: &mut Cursor,
+        allowance: &mut Allowance,
+    ) -> Result<(u64, u64, Error)> {
         let (size, packed_size) = (cursor.number()?, cursor.number()?);
         allowance.0 = allowance.0.checked_sub(size).ok_or_else(|| {
             let message = format!(
@@ -98,11 +116,7 @@ impl<'a> Section<'a> {
         let damaged = cursor.malformed(format_args!(
             "the zlib data does not expand to the {size} bytes that it should"
         ));
-        let decoder = flate2::bufread::ZlibDecoder::new(cursor.take(packed_size)?);
-        let mut content = Vec::new();
-        match decoder.take(size + 1).read_to_end(&mut content) {
-            Ok(found) if found as u64 == size => Ok(content.into()),
-            _ => Err(damaged),
-        }
+        cursor.room_for(packed_size, 1)?;
+        Ok((size, packed_size, damaged))
     }
 }

@@ -1,0 +1,44 @@
+//! Inputs that are too large to keep in memory are searched, rewritten and checked all the same.
+
+mod support;
+
+use support::Scratch;
+
+#[test]
+fn a_large_script_and_thin_archive_are_rewritten_and_leave_nothing_behind() {
+    let Some(scratch) = Scratch::with(&["llvm-mc", "llvm-ar", "ld.lld"]) else {
+        return;
+    };
+    let symbols = (0..5000).map(|n| format!(".globl s{n:01000}\ns{n:01000}:\n"));
+    let code = format!(".globl _start\n_start: nop\n{}", String::from_iter(symbols));
+    std::fs::write(scratch.path("a.s"), code).unwrap();
+    scratch.ok(r#"
+        llvm-mc -filetype=obj -triple x86_64-linux a.s -o a.o
+        llvm-ar rcT thin.a "$W/a.o"
+        { yes '/* a line of no importance */' | head -n 200000; echo "INPUT($W/thin.a)"; } >big.ld
+        mkdir spool
+        TMPDIR=$W/spool linkrepro capture -o one.tar -- ld.lld big.ld -o out
+        rmdir spool
+        mkdir other
+        TMPDIR=$W/absent linkrepro capture -o other/one.tar -- ld.lld big.ld -o out
+        tar xf one.tar
+        tar xf other/one.tar -C other
+        diff -r -x manifest.json one other/one
+        cmp big.ld "one/.linkrepro/original$W/big.ld"
+        cmp thin.a "one/.linkrepro/original$W/thin.a"
+        rm a.o thin.a big.ld
+        linkrepro replay one.tar"#);
+}
+
+#[test]
+fn a_fault_deep_in_a_large_profile_has_its_line() {
+    let Some(scratch) = Scratch::with(&["ld.lld"]) else {
+        return;
+    };
+    let functions = (0..10_000).map(|n| format!("f{n:01000}:1:1\n 1: 1\n"));
+    let text = String::from_iter(functions) + "g:1:1\n\t1: 1\n";
+    std::fs::write(scratch.path("p.prof"), text).unwrap();
+    scratch
+        .ok("linkrepro capture --no-run -o a.tar -- ld.lld --lto-sample-profile=p.prof")
+        .says("is invalid: line 20002");
+}
