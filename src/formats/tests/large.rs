@@ -141,3 +141,25 @@ fn a_repeated_pattern_is_listed_once_and_rewritten_everywhere() {
     let counts = [true, false].map(|fragment| script::parse_distinct(stray, fragment).len());
     assert_eq!(counts, [2, 1]);
 }
+
+#[test]
+fn a_large_overlay_is_read_an_entry_at_a_time() {
+    let files = (0..300).map(|n| {
+        let comment = "], ".repeat(400);
+        format!(
+            "{{'name': {n}, type: file, # it's {comment}\n'external-contents': 'x/it''s [{n}'}},"
+        )
+    });
+    let text = format!(
+        r#"# A comment
+{{ 'roots': [
+  {{ 'contents': [ {} ], 'name': "/v\"],", 'type': 'directory' }},
+  {{ 'name': /it's, 'type': 'directory-remap', 'external-contents': '/other' }}
+], 'case-sensitive': false }}"#,
+        String::from_iter(files)
+    );
+    let overlay = formats::Overlay::parse(text.as_bytes(), b"/", b"/cwd").unwrap();
+    assert_eq!(overlay.resolve(b"/V\"],/299").unwrap(), "/cwd/x/it's [299");
+    assert_eq!(overlay.resolve(b"/it's/a.lib").unwrap(), "/other/a.lib");
+    assert!(formats::Overlay::parse(&text.as_bytes()[..text.len() - 1], b"/", b"/").is_err());
+}

@@ -1,17 +1,16 @@
 //! LLVM's virtual file system overlays, which lld-link takes with `/vfsoverlay:`.
 
+mod document;
+
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
-use yaml_rust2::parser::Parser;
-use yaml_rust2::{Event, Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use super::LONGEST_NAME;
 use super::fields::unmarked;
-
-/// Two levels of YAML make one folder.
-const DEEPEST: usize = 256;
+use document::Lists;
 
 #[derive(Debug, Default)]
 pub struct Overlay {
@@ -42,7 +41,8 @@ struct Settings<'a> {
 impl Overlay {
     /// `overlay_folder` and `cwd` are absolute.
     pub fn parse(text: &[u8], overlay_folder: &[u8], cwd: &[u8]) -> Result<Self> {
-        let top = load(text)?;
+        let text = unmarked(text);
+        let (top, lists) = document::load(text.to_str().context("it is not UTF-8")?)?;
         // LLVM reads the keys in order, so these two apply only to roots that follow them.
         let keys = top.as_hash().context("it is not a YAML mapping")?.iter();
         let early: Vec<_> = keys
@@ -69,9 +69,10 @@ impl Overlay {
             ignores_case: !boolean(&top["case-sensitive"]).unwrap_or(cfg!(unix)),
             targets: HashMap::new(),
         };
-        for root in top["roots"].as_vec().context("it has no list of 'roots'")? {
-            overlay.add(root, base, &settings)?;
-        }
+        let roots = top["roots"].as_vec().context("it has no list of 'roots'")?;
+        lists.visit(roots, &mut |root, lists| {
+            overlay.add(root, lists, base, &settings)
+        })?;
         Ok(overlay)
     }
 
@@ -90,7 +91,13 @@ impl Overlay {
         Some(join(target.external.as_ref()?, &path[end..]))
     }
 
-    fn add(&mut self, entry: &Yaml, folder: &[u8], settings: &Settings) -> Result<()> {
+    fn add(
+        &mut self,
+        entry: &Yaml,
+        lists: &Lists,
+        folder: &[u8],
+        settings: &Settings,
+    ) -> Result<()> {
         let name = scalar(&entry["name"]).context("an entry has no 'name'")?;
         let path = absolute(folder, name.as_bytes());
         ensure!(
@@ -103,9 +110,9 @@ impl Overlay {
             Some("directory") => {
                 let contents = entry["contents"].as_vec();
                 let contents = contents.with_context(|| format!("{name:?} has no 'contents'"))?;
-                return contents
-                    .iter()
-                    .try_for_each(|inner| self.add(inner, &path, settings));
+                return lists.visit(contents, &mut |inner, lists| {
+                    self.add(inner, lists, &path, settings)
+                });
             }
             _ => bail!("the 'type' of {name:?} is not file, directory or directory-remap"),
         };
@@ -131,30 +138,6 @@ impl Overlay {
             false => path.into(),
         }
     }
-}
-
-fn load(text: &[u8]) -> Result<Yaml> {
-    let text = unmarked(text);
-    let text = text.to_str().context("it is not UTF-8")?;
-    // The loader recurses, and copies what an alias names. LLVM takes no aliases either.
-    let (mut events, mut depth) = (Parser::new_from_str(text), 0);
-    loop {
-        match events.next_token()?.0 {
-            Event::StreamEnd => break,
-            Event::Alias(_) => bail!("it uses a YAML alias"),
-            Event::MappingStart(..) | Event::SequenceStart(..) => depth += 1,
-            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
-            _ => {}
-        }
-        ensure!(
-            depth <= DEEPEST as isize,
-            "it nests more than {DEEPEST} levels deep"
-        );
-    }
-    YamlLoader::load_from_str(text)?
-        .into_iter()
-        .next()
-        .context("it is empty")
 }
 
 fn scalar(value: &Yaml) -> Option<String> {
