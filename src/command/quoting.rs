@@ -3,6 +3,7 @@
 use bstr::{BString, ByteSlice};
 
 use super::Kind;
+use crate::formats::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quoting {
@@ -100,7 +101,7 @@ impl Lexer {
     fn separates(self, byte: u8) -> bool {
         match self {
             Self::LlvmGnu => matches!(byte, b' ' | b'\t' | b'\r' | b'\n'),
-            Self::LlvmWindows | Self::Microsoft => matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | 0),
+            Self::LlvmWindows | Self::Microsoft => words::SPACE.contains(&byte),
             Self::Binutils | Self::Mold => is_c_space(byte),
         }
     }
@@ -149,7 +150,10 @@ impl Words<'_> {
             .split_at(self.rest.iter().take_while(is_plain).count());
         let mut word = plain.to_vec();
         match lexer {
-            Lexer::LlvmWindows | Lexer::Microsoft => self.finish_windows(&mut word),
+            Lexer::LlvmWindows | Lexer::Microsoft => {
+                let is_open = words::finish(&mut self.rest, &mut word);
+                self.open_quote = is_open.then_some(b'"');
+            }
             _ => self.finish_gnu(&mut word),
         }
         if lexer != Lexer::Mold {
@@ -176,29 +180,6 @@ impl Words<'_> {
                 }
                 (b'"' | b'\'', None) if !whole || word.is_empty() => self.open_quote = Some(byte),
                 (_, None) if self.lexer.separates(byte) => return,
-                _ => word.push(byte),
-            }
-        }
-    }
-
-    fn finish_windows(&mut self, word: &mut Vec<u8>) {
-        while let Some(&byte) = self.rest.split_off_first() {
-            let quoted = self.open_quote.is_some();
-            match byte {
-                b'\\' => {
-                    let run = 1 + self.rest.iter().take_while(|&&b| b == b'\\').count();
-                    self.rest = &self.rest[run - 1..];
-                    let escaping = self.rest.starts_with(b"\"");
-                    word.resize(word.len() + if escaping { run / 2 } else { run }, b'\\');
-                    if escaping && run % 2 == 1 {
-                        word.extend(self.rest.split_off_first());
-                    }
-                }
-                b'"' if quoted && self.rest.starts_with(b"\"") => {
-                    word.extend(self.rest.split_off_first());
-                }
-                b'"' => self.open_quote = (!quoted).then_some(byte),
-                _ if !quoted && self.lexer.separates(byte) => return,
                 _ => word.push(byte),
             }
         }

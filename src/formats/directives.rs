@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 
-use super::Patch;
 use super::table::Table;
+use super::{Patch, words};
 
 /// The directives whose value is a library.
 const LIBRARY_OPTIONS: [&[u8]; 3] = [b"defaultlib", b"nodefaultlib", b"disallowlib"];
@@ -88,30 +88,9 @@ fn words(text: &[u8]) -> impl Iterator<Item = (Range<usize>, Vec<u8>)> {
 }
 
 /// The first word from `at` on by Windows's rules: where it stands, and what it means.
-fn next_word(text: &[u8], mut at: usize) -> Option<(Range<usize>, Vec<u8>)> {
-    const SPACE: &[u8] = b" \t\r\n\0";
-    at += text[at..].find_not_byteset(SPACE)?;
-    let (start, mut word, mut quoted) = (at, Vec::new(), false);
-    loop {
-        let (taken, meant) = match &text[at..] {
-            [] => break,
-            [byte, ..] if !quoted && SPACE.contains(byte) => break,
-            rest @ [b'\\', ..] => {
-                let run = rest.iter().take_while(|byte| **byte == b'\\').count();
-                match rest.get(run) {
-                    Some(b'"') => (run + run % 2, &rest[run - run / 2..run + run % 2]),
-                    _ => (run, &rest[..run]),
-                }
-            }
-            rest @ [b'"', b'"', ..] if quoted => (2, &rest[..1]),
-            rest @ [b'"', ..] => {
-                quoted = !quoted;
-                (1, &rest[..0])
-            }
-            rest => (1, &rest[..1]),
-        };
-        word.extend_from_slice(meant);
-        at += taken;
-    }
-    Some((start..at, word))
+fn next_word(text: &[u8], at: usize) -> Option<(Range<usize>, Vec<u8>)> {
+    let start = at + text[at..].find_not_byteset(words::SPACE)?;
+    let (mut rest, mut word) = (&text[start..], Vec::new());
+    words::finish(&mut rest, &mut word);
+    Some((start..text.len() - rest.len(), word))
 }

@@ -22,6 +22,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod thin;
+pub mod words;
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
