@@ -402,7 +402,8 @@ fn gnu_ld_outputs_that_hold_a_path_are_announced() {
 #[test]
 fn a_coff_archive_has_names_that_windows_can_hold_or_says_so() {
     let Some(s) = project() else { return };
-    s.ok("mkdir a:b && cp main.obj a:b/aux.obj && llvm-ar rc con.lib main.obj");
+    s.ok("mkdir a:b && cp main.obj a:b/aux.obj && llvm-ar rc con.lib main.obj && cp con.lib a:b/prn.lib");
+    s.ok("clang --target=x86_64-pc-windows-msvc -Xclang --dependent-lib=prn.lib -c -xc /dev/null -o asks.obj");
     let capture = |link: &str| {
         s.ok(&format!(
             "linkrepro capture -o r.tar -- lld-link {link} /entry:main && linkrepro replay r.tar"
@@ -414,6 +415,8 @@ fn a_coff_archive_has_names_that_windows_can_hold_or_says_so() {
         ("a:b/aux.obj", "aux.exe"),
         ("main.obj /map:what?", "what?"),
         ("main.obj /defaultlib:con", "con.lib"),
+        // The input is that default library only for as long as it keeps its name.
+        ("main.obj asks.obj a:b/prn.lib", "a:b"),
     ] {
         capture(link).says(&format!("Windows, which cannot hold the name {name}"));
     }

@@ -26,7 +26,12 @@ fn a_large_script_and_thin_archive_are_rewritten_and_leave_nothing_behind() {
         diff -r -x manifest.json one other/one
         cmp big.ld "one/.linkrepro/original$W/big.ld"
         cmp thin.a "one/.linkrepro/original$W/thin.a"
-        rm a.o thin.a big.ld
+        head -n 1 a.s >small.s && echo '_start: nop' >>small.s
+        llvm-mc -filetype=obj -triple x86_64-linux small.s -o small.o
+        sed s/thin.a/small.o/ big.ld >limited.ld
+        (ulimit -f 2000 && linkrepro capture -o limited.tar.zst -- ld.lld limited.ld -o out)
+        rm a.o thin.a big.ld small.o
+        linkrepro replay limited.tar.zst
         linkrepro replay one.tar"#);
 }
 

@@ -162,9 +162,7 @@ fn has_room_for_both(destination: &Destination, link: &Link, inputs: &Inputs) ->
     let (Destination::File(path) | Destination::Folder(path)) = destination else {
         return true;
     };
-    let size: u64 = inputs.files.iter().map(|file| file.size).sum();
-    // What a link writes, with its maps and debug information, is seldom thrice its inputs.
-    discover::has_room(&link.cwd.join(path), size.saturating_mul(5))
+    inputs.leave_room_in(&link.cwd.join(path))
 }
 
 /// An archive written over one of the link's own files would change the build.

@@ -57,6 +57,10 @@ impl File {
     pub fn open(&self) -> io::Result<Source> {
         Ok(match &self.bytes {
             Some(bytes) => Source::bytes(bytes.clone()),
+            // Its headers stand side by side, so one read serves many.
+            None if self.kind == FileKind::ThinArchive && self.size <= SMALL_THIN_ARCHIVE => {
+                Source::bytes(self.text()?)
+            }
             None => Source::file(fs::File::open(self.source())?, self.size),
         })
     }
@@ -259,11 +263,7 @@ impl<'a> Finder<'a> {
 
     /// The names of a thin archive's members.
     pub fn thin_members(&mut self, index: usize) -> Vec<BString> {
-        let open = |file: &File| match file.size {
-            ..=SMALL_THIN_ARCHIVE => file.text().map(Source::bytes),
-            _ => file.open(),
-        };
-        let source = self.searched(index, open);
+        let source = self.searched(index, File::open);
         let members = source.iter().flat_map(library::members);
         members.map(|member| member.name).collect()
     }

@@ -7,6 +7,8 @@ mod disk;
 pub mod elf;
 mod finder;
 
+use std::path::Path;
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +16,7 @@ use crate::command::{Environment, Link};
 use crate::text::Text;
 use crate::warning::Warning;
 
-pub use before::{Before, has_room, outputs_are_streams};
+pub use before::{Before, outputs_are_streams};
 pub use disk::{Route, Trail};
 pub use elf::{Plugin, PluginKind};
 pub use finder::File;
@@ -48,6 +50,15 @@ pub struct Why {
     /// The index of the input that holds `named`. None for the command line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<usize>,
+}
+
+impl Inputs {
+    /// Whether copies of the inputs can be written at a path without taking the disk from the link.
+    pub fn leave_room_in(&self, path: &Path) -> bool {
+        let size: u64 = self.files.iter().map(|file| file.size).sum();
+        // What a link writes, with its maps and debug information, is seldom thrice its inputs.
+        before::has_room(path, size.saturating_mul(5))
+    }
 }
 
 /// Where each path is written down, and how the linker gets from there to a file.

@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, Write};
 use tempfile::NamedTempFile;
 
 use super::tree::Rewrite;
-use crate::discover::has_room;
 
 /// Memory for all of a link's rewritten inputs together.
 pub const BUDGET: u64 = 4 << 20;
@@ -16,13 +15,9 @@ pub enum Spool {
 }
 
 impl Spool {
-    /// For about `size` bytes. Memory serves while `budget` lasts, and where no file can be had.
-    pub fn new(size: u64, budget: u64) -> Self {
-        let wanted = size > budget && has_room(&std::env::temp_dir(), size.saturating_mul(3));
-        match wanted.then(|| NamedTempFile::with_prefix("linkrepro-")) {
-            Some(Ok(file)) => Self::File(BufWriter::new(file)),
-            _ => Self::Memory(Vec::new()),
-        }
+    pub fn file() -> Option<Self> {
+        let file = NamedTempFile::with_prefix("linkrepro-").ok()?;
+        Some(Self::File(BufWriter::new(file)))
     }
 
     pub fn finish(self) -> Option<Rewrite> {

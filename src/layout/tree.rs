@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use super::own::{PRIVATE, is_own_name};
 use super::spool::{self, Spool};
 use super::{Content, Entry, Plan, Planned, Spelling};
-use crate::discover::File;
+use crate::discover::{File, Inputs};
 use crate::formats::Patch;
 use crate::paths::{ARCHIVE, HOST};
 use crate::text::{Text, bytes};
@@ -33,6 +33,8 @@ pub struct Tree {
     rewrites: HashMap<BString, Rewrite>,
     /// The memory that is left for them.
     budget: u64,
+    /// Whether the temporary folder has room for what is beyond the budget.
+    may_spill: Option<bool>,
     spellings: HashSet<(BString, BString)>,
     pub warnings: Vec<Warning>,
 }
@@ -77,6 +79,7 @@ impl Tree {
             taken: HashMap::default(),
             rewrites: HashMap::default(),
             budget: spool::BUDGET,
+            may_spill: None,
             spellings: HashSet::default(),
             warnings: Vec::new(),
         }
@@ -134,9 +137,14 @@ impl Tree {
         &mut self,
         place: &BString,
         file: &File,
-        write: impl FnOnce(Spool) -> Option<Spool>,
+        inputs: &Inputs,
+        write: impl Fn(Spool) -> Option<Spool>,
     ) {
-        let Some(new) = write(Spool::new(file.size, self.budget)).and_then(Spool::finish) else {
+        let has_room = || inputs.leave_room_in(&std::env::temp_dir());
+        let spills = file.size > self.budget && *self.may_spill.get_or_insert_with(has_room);
+        let on_disk = spills.then(Spool::file).flatten();
+        let mut spools = on_disk.into_iter().chain([Spool::Memory(Vec::new())]);
+        let Some(new) = spools.find_map(|spool| write(spool)?.finish()) else {
             let cause = "has a path that we could not rewrite";
             return self
                 .warnings

@@ -93,7 +93,8 @@ pub(super) fn inclusions(window: &Window, body: Range<u64>) -> Vec<Inclusion> {
             let places = leads.filter_map(|lead| (32 * at as u64).checked_sub(lead));
             for place in places.filter(|&place| place < 8 * CHUNK) {
                 let mut bits = Bits::at(&bytes, place);
-                let letters = std::iter::from_fn(|| u8::try_from(bits.vbr(6)?).ok());
+                // A byte outside ASCII has its sign extended.
+                let letters = std::iter::from_fn(|| Some(bits.vbr(6)? as u8));
                 found.extend(Inclusion::read(letters));
             }
         }

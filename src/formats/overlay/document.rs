@@ -72,6 +72,7 @@ fn split(text: &str) -> Option<(String, Lists<'_>)> {
                 (is_in_list, depth) = (true, 2);
             }
             b']' if is_in_list && depth == 2 => (is_in_list, depth, copied) = (false, 1, start),
+            b'}' if is_in_list && depth == 2 => return None,
             b'{' | b'[' => depth += 1,
             b'}' | b']' => depth -= 1,
             _ => {}
@@ -112,4 +113,15 @@ fn tree(text: &str) -> Result<Yaml> {
         .into_iter()
         .next()
         .context("it is empty")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brace_does_not_close_a_list() {
+        assert_eq!(split("{a: [1], b: [2]}").unwrap().0, "{a: [0], b: [1]}");
+        assert!(split("{[}[}}").is_none());
+    }
 }

@@ -1,13 +1,14 @@
 //! Keeping a COFF archive's files apart on Windows, which ignores case and for which some names
 //! are changed.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 
 use crate::layout::own::PRIVATE;
 use crate::paths::{ARCHIVE, WINDOWS, usable_on_windows};
 
-/// The first claim to each place, by its upper-case name. No file is an output or a missing input.
+/// The first claim to each place, by its upper-case name. No file is a folder, an output or a
+/// missing input.
 #[derive(Default)]
 pub struct Claims(HashMap<BString, (BString, Option<usize>)>);
 
@@ -17,6 +18,13 @@ impl Claims {
         let claim = self.0.entry(WINDOWS.fold(&usable_on_windows(place)));
         let (first, owner) = claim.or_insert_with(|| (place.clone(), file));
         first == place || *owner == file
+    }
+
+    /// Keeps files from the places of a folder and of those above it.
+    pub fn claim_folders(&mut self, place: &[u8]) {
+        for end in place.find_iter("/").chain([place.len()]) {
+            self.claim(&place[..end].into(), None);
+        }
     }
 
     /// `place`, or else the same path below a folder of our own.

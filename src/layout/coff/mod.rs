@@ -38,11 +38,12 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
     let reals = named
         .map(|named| &named.route.from_root)
         .chain(&inputs.trail.folders);
-    // A name that is searched for cannot change, and nor then can the other ways to its file.
+    // A name that is searched for cannot change, and nor then can the other ways to its file. One
+    // that leads nowhere may be met by an input of that name.
     let mut searched = names
         .requests
         .iter()
-        .filter(|request| request.folder.is_some() && request.found.file.is_some());
+        .filter(|request| request.folder.is_some());
     let adapts =
         !HOST.windows && searched.all(|request| usable_on_windows(&request.name) == request.name);
     let mut mirror = Mirror {
@@ -55,6 +56,7 @@ pub(super) fn plan(link: &Link, inputs: &Inputs, names: &Names) -> (Tree, Plan) 
     };
     mirror.claim_fixed_places(names);
     for folder in &inputs.trail.folders {
+        mirror.claims.claim_folders(&mirror.tree.place(folder));
         mirror.tree.folder(&mirror.mirrored(folder));
     }
     // A `-l` stays a name, so its file's place is the one for every other way to that file.
@@ -288,7 +290,7 @@ impl<'a> Mirror<'a> {
             }
             if members.keys().any(|name| new_name(name).is_some()) {
                 let old = &self.inputs.files[file];
-                self.tree.replace(&place, old, |out| {
+                self.tree.replace(&place, old, self.inputs, |out| {
                     library::rename_thin(&old.open().ok()?, new_name, out).ok()
                 });
             }

@@ -80,7 +80,7 @@ pub fn inputs(
             continue;
         };
         let old = &inputs.files[file];
-        tree.replace(&places[file], old, |out| match first {
+        tree.replace(&places[file], old, inputs, |out| match first {
             Key::Span(..) => {
                 let span = |(key, text)| match key {
                     &Key::Span(start, end) => Some((Range { start, end }, text)),
