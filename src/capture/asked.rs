@@ -9,7 +9,6 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::Destination;
 use crate::command::{self, Arg, Kind, Link, Role};
-use crate::discover;
 use crate::linker::Job;
 use crate::paths::HOST;
 use crate::text::{bytes, path};
@@ -63,7 +62,7 @@ pub fn take_over(link: &Link, job: &mut Job) -> Asked {
         .or(by_microsoft.map(in_folder));
 
     let is_target = link.last(Role::ReproduceTarget).is_none_or(|target| {
-        let output = discover::coff::main_output(link, None);
+        let output = link.coff_output(None);
         HOST.split(&output)
             .1
             .eq_ignore_ascii_case(HOST.split(target).1)

@@ -12,7 +12,7 @@ use foldhash::HashSet;
 use crate::command::{self, Arg, Kind, Link, Role};
 use crate::discover;
 use crate::linker::{Ending, Fingerprint};
-use crate::paths::HOST;
+use crate::paths::{HOST, leaf};
 use crate::text::{bytes, path};
 use crate::warning::{Effect, Warning};
 
@@ -122,6 +122,24 @@ pub fn of_missing(link: &Link, missing: &[BString], log: &[u8], start: SystemTim
         .collect()
 }
 
+/// The files that we found and the linker did not, as some builds of lld-link do not below a folder
+/// that starts with `\\?\`. The replay will find them.
+pub fn of_unopened<'a>(
+    found: impl Iterator<Item = &'a [u8]> + Clone,
+    missing: &[BString],
+    log: &[u8],
+) -> Vec<Warning> {
+    let names = log.split_str("error: could not open '").skip(1);
+    let names = names.filter_map(|rest| Some(rest.split_once_str("': ")?.0));
+    let cause = "is packed, though the linker could not open it";
+    let is_packed = |name: &&[u8]| {
+        let is_it = |path: &[u8]| HOST.same_name(leaf(path), leaf(name));
+        !missing.iter().any(|path| is_it(path)) && found.clone().any(is_it)
+    };
+    let names = names.take(MOST_WARNINGS).filter(is_packed);
+    names.map(|name| Warning::differs(name, cause)).collect()
+}
+
 pub fn of_ending(ending: Ending, log: &[u8]) -> Vec<Warning> {
     let mut warnings = Vec::new();
     let killed = OUTSIDE_SIGNALS
@@ -171,5 +189,19 @@ pub fn condense(warnings: &mut Vec<Warning>) {
             let message = format!("and {} more like these", count - MOST_WARNINGS);
             warnings.push(Warning { effect, message });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_file_that_we_found_and_the_linker_did_not_is_a_doubt() {
+        let log = ["a.lib", "gone/b.obj", "c.lib"]
+            .map(|name| format!("lld-link: error: could not open '{name}': No such file\n"));
+        let found = [&b"/sdk/a.lib"[..], b"/w/b.obj"].into_iter();
+        let warnings = of_unopened(found, &["gone/b.obj".into()], log.concat().as_bytes());
+        assert!(matches!(&warnings[..], [only] if only.message.contains("a.lib is packed")));
     }
 }

@@ -18,7 +18,7 @@ use crate::formats::FileKind;
 use crate::layout::{self, Plan};
 use crate::linker::{self, Fingerprint, Finished, Outcome};
 use crate::paths::HOST;
-use crate::text::{Text, path};
+use crate::text::{Text, bytes, path};
 use crate::validate;
 
 pub struct Packing<'a> {
@@ -105,6 +105,10 @@ impl<'a> Packing<'a> {
             manifest
                 .warnings
                 .extend(doubts::of_missing(&link, &inputs.missing, log, start));
+            let found = inputs.files.iter().map(|file| bytes(&file.real).as_ref());
+            manifest
+                .warnings
+                .extend(doubts::of_unopened(found, &inputs.missing, log));
             let respelled = outcome.output.as_ref().filter(|_| output_respelled);
             manifest.warnings.extend(
                 respelled.and_then(|parts| doubts::of_respelled_output(&link, &output, parts)),

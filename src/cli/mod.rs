@@ -22,6 +22,10 @@ use clap::{Parser, Subcommand};
 /// Turn any link into one archive that fails, or succeeds, the same way on another machine.
 #[derive(Parser)]
 #[command(name = "linkrepro", version, max_term_width = 100)]
+#[command(after_help = "\
+Example:
+  linkrepro capture -o repro.tar.gz -- cc main.o -o app
+  linkrepro replay repro.tar.gz")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

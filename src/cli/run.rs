@@ -15,6 +15,29 @@ use crate::wrap::{self, Built, Caps, Record, Settings, Skip, Started};
 /// How many archives, and how many warnings, the summary names one by one.
 const MOST_LINES: usize = 20;
 
+/// The shims to ask for, and how each kind of build takes them.
+const HOOKS: (&str, [&str; 4]) = match cfg!(windows) {
+    // Microsoft's linker is often not on `PATH` until the build starts.
+    true => (
+        " link lld-link linkrepro-launcher",
+        [
+            "CMake    -DCMAKE_C_LINKER_LAUNCHER=SHIMS/linkrepro-launcher.exe",
+            "MSBuild  /p:LinkToolPath=SHIMS /p:LinkToolExe=link.exe",
+            r"rustc    -C linker=SHIMS\link.exe",
+            "others   SHIMS first on PATH",
+        ],
+    ),
+    false => (
+        "",
+        [
+            "make    CC=\"cc -BSHIMS\", or SHIMS first on PATH",
+            "CMake   -DCMAKE_C_LINKER_LAUNCHER=SHIMS/linkrepro-launcher",
+            "rustc   -C linker=SHIMS/cc",
+            "Bazel   --linkopt=-BSHIMS",
+        ],
+    ),
+};
+
 /// Run a whole build, and pack each link that fails
 ///
 /// The project and its build folder need no change, and the build's outputs, messages and exit
@@ -168,15 +191,11 @@ fn summarize(built: &Built, dir: &str, caps: Caps) {
             }
             false => "a linker that the build names by its path, as a configured build folder does",
         };
+        let (names, hooks) = HOOKS;
         output::note(format_args!(
             "if the build did link, it was out of reach: `run` misses {missed}.\n  \
-             Run `linkrepro shim SHIMS --dir {dir} --when failure`, and give the build one of:\n    \
-             make    CC=\"cc -BSHIMS\", or SHIMS first on PATH\n    \
-             CMake   -DCMAKE_C_LINKER_LAUNCHER=SHIMS/{}\n    \
-             rustc   -C linker=SHIMS/{}\n    \
-             Bazel   --linkopt=-BSHIMS",
-            wrap::shim::LAUNCHER,
-            if cfg!(windows) { "link.exe" } else { "cc" },
+             Run `linkrepro shim SHIMS --dir {dir} --when failure{names}`, and give the build one of:\n    {}",
+            hooks.join("\n    "),
         ));
     }
 }

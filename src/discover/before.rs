@@ -72,12 +72,12 @@ fn written(link: &Link) -> Vec<BString> {
     let named = link.args.iter().filter(|arg| arg.role.is_written());
     let mut names: Vec<_> = named.map(|arg| arg.value.clone()).collect();
     if link.kind.is_coff() {
-        let main = super::coff::main_output(link, None);
+        let main = link.output();
         names.push(HOST.with_extension(&main, ".lib"));
         names.push(HOST.with_extension(&main, ".pdb"));
         names.push(main);
     } else if !link.has(Role::Output) {
-        names.push(super::elf::DEFAULT_OUTPUT.into());
+        names.push(link.output());
     }
     names.sort();
     names.dedup();

@@ -34,7 +34,10 @@ fn written(candidate: &Candidate) -> HashSet<Vec<u8>> {
         .map(|arg| arg.value.clone());
     let implied = [".lib", ".pdb", ".map", ".exp", ".ilk"]
         .map(|extension| ARCHIVE.with_extension(&candidate.output, extension));
-    let defaults = ["a.out".into(), candidate.output.clone()];
+    let defaults = [
+        crate::command::DEFAULT_OUTPUT.into(),
+        candidate.output.clone(),
+    ];
     let mut names: HashSet<_> = named
         .chain(implied)
         .chain(defaults)

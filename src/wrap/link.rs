@@ -3,13 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use bstr::BString;
-
 use super::session::Session;
 use super::{Record, Settings, Skip, Started, probe};
 use crate::capture::{self, Destination, When};
 use crate::command::{self, Link, Program, Role};
-use crate::discover;
 use crate::linker::{Ending, Job, Streams};
 use crate::text::{Text, path};
 
@@ -25,7 +22,7 @@ pub fn link(
         _ if settings.caps.is_none() => {}
         Program::Linker(kind) => {
             let link = command::parse(kind, invocation);
-            record.output = output(&link).into();
+            record.output = link.output().into();
             record.skipped = skip(&link, &record.output, settings);
         }
         // Such as `lld-link /lib`.
@@ -97,12 +94,12 @@ pub fn report(started: &Started, session: &Session, settings: &Settings) -> io::
 
 /// None unless it is a linker that we know, with something to link.
 #[cfg(target_os = "linux")]
-pub fn real_output(started: &Started) -> Option<BString> {
+pub fn real_output(started: &Started) -> Option<bstr::BString> {
     let Program::Linker(kind) = started.identify() else {
         return None;
     };
     let link = command::parse(kind, &started.invocation);
-    (!probe::only_identifies(&link)).then(|| output(&link))
+    (!probe::only_identifies(&link)).then(|| link.output())
 }
 
 /// Whether a script's arguments are a linker's, and not those of a build that is named like one.
@@ -141,12 +138,5 @@ fn skip(link: &Link, output: &[u8], settings: &Settings) -> Option<Skip> {
         Some(Skip::Unselected)
     } else {
         is_full().then_some(Skip::Full)
-    }
-}
-
-fn output(link: &Link) -> BString {
-    match link.kind.is_coff() {
-        true => discover::coff::main_output(link, None),
-        false => link.last(Role::Output).unwrap_or("a.out".into()).into(),
     }
 }

@@ -132,3 +132,17 @@ fn a_name_that_windows_cannot_hold_is_refused() {
         .says("aux.lib")
         .says("not a usable file name");
 }
+
+/// Whether lld-link searches such a folder depends on how it was built.
+#[test]
+#[ignore = "needs scripts/test-windows"]
+fn a_verbatim_library_folder_replays_or_is_warned_of() {
+    Windows::new().ok(r#"
+        obj w/main.obj 'int f(); int main() { return f(); }' -Xclang --dependent-lib=f.lib
+        library w/sdk/f.lib 'int f() { return 6; }'
+        cd w
+        if win capture -o ../r.tar -- lld-link main.obj "/libpath:\\\\?\\$D\\w\\sdk" /entry:main 2>../log
+        then cd .. && rm -r w && replays r.tar
+        else grep 'f.lib is packed, though the linker could not open it' ../log
+        fi"#);
+}

@@ -10,7 +10,6 @@ use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 
 pub use names::{Named, Names, Request};
-pub use outputs::main_output;
 
 use super::disk::{self, Node};
 use super::finder::{Finder, Probe, is_null, typed};
@@ -60,7 +59,7 @@ pub(super) fn discover(link: &Link, env: &Environment, finder: &mut Finder) -> (
     }
     reader.names.libraries = reader.names.requests.len();
     reader.default_libraries();
-    let output = main_output(link, reader.def_name.as_ref());
+    let output = link.coff_output(reader.def_name.as_ref());
     reader.type_servers(&output);
     reader.names.output = reader.finder.output(&output);
     let pdb = outputs::recorded_pdb_path(link, env, &output);

@@ -7,27 +7,6 @@ use crate::discover::Environment;
 use crate::paths::HOST;
 use crate::text::{bytes, path};
 
-/// `def_name` is the name in the link's `.def` file.
-pub fn main_output(link: &Link, def_name: Option<&BString>) -> BString {
-    let extension = match (link.has(Role::Shared), link.has(Role::KernelDriver)) {
-        (true, _) => ".dll",
-        (false, true) => ".sys",
-        (false, false) => ".exe",
-    };
-    match (link.last(Role::Output), def_name) {
-        (Some(name), _) if link.kind == Kind::LldMingw && !name.contains(&b'.') && HOST.windows => {
-            HOST.with_extension(name, extension)
-        }
-        (Some(name), _) => name.into(),
-        (None, _) if link.kind == Kind::LldMingw => HOST.with_extension(b"a", extension),
-        (None, Some(name)) => name.clone(),
-        (None, None) => {
-            let first = link.values(Role::Input).next().unwrap_or_default();
-            HOST.with_extension(HOST.split(first).1, extension)
-        }
-    }
-}
-
 /// The path by which the image will refer to its PDB, unless the link states one itself.
 pub fn recorded_pdb_path(link: &Link, env: &Environment, output: &[u8]) -> Option<BString> {
     let asks = link.has(Role::Debug) || (link.kind == Kind::LldMingw && link.has(Role::Pdb));

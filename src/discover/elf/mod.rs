@@ -22,13 +22,10 @@ pub use plugin::{Plugin, PluginKind};
 use super::disk::Node;
 use super::finder::{Finder, Probe, typed};
 use super::{Environment, Why};
-use crate::command::{Arg, Link, Role};
+use crate::command::{Arg, DEFAULT_OUTPUT, Link, Role};
 use crate::formats::{FileKind, Machine};
 use crate::paths::HOST;
 use rules::{Rules, SEARCHED};
-
-/// Where a link that names no output writes.
-pub const DEFAULT_OUTPUT: &str = "a.out";
 
 /// The state that the linker has as it goes along the command line.
 struct Reader<'a, 'f> {
