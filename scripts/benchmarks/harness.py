@@ -37,11 +37,11 @@ class Bench:
     def once(self, command: Command, status: int = 0) -> Cost:
         """Runs a command in the work folder, with `linkrepro` and LLVM on PATH."""
         words = ["sh", "-c", command] if isinstance(command, str) else command
-        path = f"{self.tool.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
+        env = os.environ | {"PATH": f"{self.tool.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"}
         log = self.work / "last.log"
         with log.open("wb") as output:
             start = time.perf_counter()
-            child = subprocess.Popen(words, cwd=self.work, env=os.environ | {"PATH": path}, stdout=output, stderr=output)
+            child = subprocess.Popen(words, cwd=self.work, env=env, stdout=output, stderr=output)
             _, ended, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(ended)

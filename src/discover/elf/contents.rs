@@ -7,7 +7,7 @@ use super::{Reader, Site, Usage, Via};
 use crate::command::Role;
 use crate::discover::assembly;
 use crate::discover::finder::named_in;
-use crate::formats::{self, Dynamic, FileKind, Machine, bitcode, library};
+use crate::formats::{self, Dynamic, FileKind, Machine, library};
 use crate::paths::HOST;
 
 #[derive(Default)]
@@ -117,13 +117,10 @@ impl Reader<'_, '_> {
 
     fn scan(&mut self, file: usize) {
         let wants_dependent = self.wants_dependent();
-        let matters = match self.link.kind.is_lld() {
-            true => wants_dependent || self.has_bitcode(file),
-            false => *self
-                .facts
-                .has_plugin
-                .get_or_insert_with(|| self.link.has(Role::Plugin)),
-        };
+        // Only a linker with LTO takes anything from inside an object.
+        let has_plugin = || self.link.has(Role::Plugin);
+        let matters =
+            self.link.kind.is_lld() || *self.facts.has_plugin.get_or_insert_with(has_plugin);
         if !matters || !self.facts.scanned.insert(file) {
             return;
         }
@@ -151,17 +148,6 @@ impl Reader<'_, '_> {
                 && switches.next_back() != Some(Role::NoDependentLibraries)
                 && !link.has(Role::Relocatable)
         })
-    }
-
-    /// As far as a few reads can tell.
-    fn has_bitcode(&self, file: usize) -> bool {
-        let file = &self.finder.files[file];
-        match file.kind {
-            FileKind::Archive => file
-                .open()
-                .is_ok_and(|source| bitcode::starts_archive(&source)),
-            kind => kind == FileKind::Bitcode,
-        }
     }
 
     /// lld tries each name as `-lNAME`, as `-l:NAME`, then as a path. Members that the link

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use super::fields::{little, slice};
 use super::source::Window;
-use super::{Patch, Requests, Source, directives, library};
+use super::{Patch, Requests, directives};
 pub use assembly::Inclusion;
 pub use module::checksums::{Checksum, checksums};
 use module::{Module, Name};
@@ -31,13 +31,6 @@ struct Block {
     /// The width of its abbreviation ids.
     width: u32,
     body: Range<u64>,
-}
-
-/// Whether there is bitcode among the first few members of an archive.
-pub fn starts_archive(source: &Source) -> bool {
-    let entries = library::Entries::new(source, false).take(8);
-    let mut windows = entries.filter_map(|entry| Window::new(source, entry.data));
-    windows.any(|window| Bitcode::parse(&window).is_some())
 }
 
 pub(super) struct Bitcode<'a> {
