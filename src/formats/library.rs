@@ -125,7 +125,10 @@ impl Iterator for Entries<'_> {
             name => member(name.strip_suffix(b"/").unwrap_or(name)),
         };
         let role = match role {
-            Role::Member { name, .. } if name.starts_with(b"__.SYMDEF") => Role::Other,
+            // BSD's index, which is never named through GNU's table.
+            Role::Member { name, .. } if name.starts_with(b"__.SYMDEF") && header[0] != b'/' => {
+                Role::Other
+            }
             role => role,
         };
         if self.thin && matches!(role, Role::Member { .. }) {

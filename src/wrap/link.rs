@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::session::Session;
 use super::{Record, Settings, Skip, Started, probe};
 use crate::capture::{self, Destination, When};
-use crate::command::{self, Link, Program, Role};
+use crate::command::{self, Link, Program};
 use crate::linker::{Ending, Job, Streams};
 use crate::text::{Text, path};
 
@@ -105,6 +105,8 @@ pub fn real_output(started: &Started) -> Option<bstr::BString> {
 /// Whether a script's arguments are a linker's, and not those of a build that is named like one.
 #[cfg(target_os = "linux")]
 pub fn is_given_a_link(started: &Started) -> bool {
+    use crate::command::Role;
+
     const OBJECTS: [&str; 8] = ["o", "obj", "a", "lib", "so", "rlib", "bc", "res"];
     let Program::Linker(kind) = started.identify() else {
         return false;

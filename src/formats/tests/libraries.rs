@@ -119,3 +119,16 @@ fn a_renamed_thin_archive_links_through_its_index() {
         library::rename_thin(&Source::bytes(b"!<arch>\n".into()), |_| None, Vec::new()).is_err()
     );
 }
+
+#[test]
+fn a_thin_member_may_be_named_like_an_index() {
+    let header = |name: &str, size: usize| format!("{name:48}{size:<10}`\n");
+    let bytes = format!(
+        "!<thin>\n{}__.SYMDEF1/\n{}",
+        header("//", 12),
+        header("/0", 7)
+    );
+    let members = library::members(&Source::bytes(bytes.clone().into()));
+    assert!(matches!(&members[..], [only] if only.name == "__.SYMDEF1"));
+    crate::formats::fuzz::thin(bytes.as_bytes());
+}
